@@ -1,0 +1,56 @@
+"""The package's error and warning, and the argument checks that raise them."""
+
+import difflib
+import inspect
+import warnings
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).parent
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class CondensWarning(UserWarning):
+    """Input that was used, but perhaps not as its owner meant."""
+
+
+def warn(message: str) -> None:
+    """Warn, pointing at the user's line however deep the call is."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, CondensWarning, stacklevel=level)
+
+
+def suggestion(name: object, valid: Iterable[object]) -> str:
+    """Return ` Did you mean "x"?` for the nearest valid name, or nothing if none is near."""
+    by_lower = {str(each).lower(): each for each in valid}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower, n=1, cutoff=0.5)
+    return f' Did you mean "{by_lower[nearest[0]]}"?' if nearest else ""
+
+
+def check_choice(argument: str, value: Any, choices: Collection[str | None]) -> None:
+    """Refuse a value that is not one of the choices."""
+    if (value is None or isinstance(value, str)) and value in choices:
+        return
+    listed = ", ".join("None" if each is None else f'"{each}"' for each in choices)
+    shown = f'"{value}"' if isinstance(value, str) else repr(value)
+    hint = suggestion(value, filter(None, choices))
+    raise InputError(f"{argument}={shown} is not known.{hint}\nChoose from {listed}.")
+
+
+def check_count(argument: str, value: Any, minimum: int) -> None:
+    """Refuse anything but a whole number of at least `minimum`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise InputError(f"{argument} must be a whole number of at least {minimum}, not {value!r}.")
+
+
+def check_positive(argument: str, value: Any) -> None:
+    """Refuse anything but a finite number above 0."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1e308:
+        raise InputError(f"{argument} must be a number above 0, not {value!r}.")

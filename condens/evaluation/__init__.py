@@ -1,0 +1,1 @@
+"""Scores, calibration and folds, computed from distributions."""

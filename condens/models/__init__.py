@@ -1,0 +1,1 @@
+"""The models, and the verbs that every fit shares."""

@@ -1,0 +1,1 @@
+"""Reports as text, HTML, LaTeX and Markdown."""
