@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from condens.arrays import Array, Matrix, Rows, Vector
+from condens.errors import InputError
+from condens.formula.tables import per_row
 from condens.state import stored
 
 if TYPE_CHECKING:
@@ -75,3 +78,33 @@ class Frame:
     def without_predictors(self) -> Frame:
         """The frame of ``y ~ 1``, keeping any offset."""
         return replace(self, design=self.design.without_predictors(), columns=())
+
+    def align(self, labels: Any, argument: str = "folds") -> Vector:
+        """Cut a column, or a vector given for the user's table, down to these rows."""
+        values = per_row(labels, self.table, argument).to_numpy()
+        if len(values) == len(self):
+            return values
+        if len(values) == self.design.source_rows == len(self) + len(self.design.left_out):
+            return np.delete(values, self.design.left_out)
+        raise InputError(
+            f"{argument} has {len(values):,} values for {self.design.source_rows:,} rows. "
+            "Give one for every row."
+        )
+
+    def with_formula(self, formula: str, scope: Mapping[str, Any] | None = None) -> Frame:
+        """Read another formula on these rows and weights, less any that lack its response."""
+        from condens.formula.training import build_frame
+
+        old = self.design
+        known = {**(scope or {}), **old.bindings.constants, **old.bindings.functions}
+        frame = build_frame(formula, self.table, self.weights, old.weights_column, known)
+        if len(self) + len(old.left_out) != old.source_rows:  # a subset of the training rows
+            return frame
+        positions = np.delete(np.arange(old.source_rows), old.left_out)
+        design = replace(
+            frame.design,
+            dropped=old.dropped + frame.design.dropped,
+            source_rows=old.source_rows,
+            left_out=np.union1d(old.left_out, positions[frame.design.left_out]),
+        )
+        return replace(frame, design=design)

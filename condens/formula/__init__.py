@@ -1,0 +1,18 @@
+"""R formulas: text and a table become a model frame, which is replayed on new data."""
+
+from condens.formula.design import Design
+from condens.formula.frame import Frame
+from condens.formula.scope import caller_scope
+from condens.formula.training import model_frame
+from condens.formula.update import updated_formula
+from condens.formula.variables import Predictor, Response
+
+__all__ = [
+    "Design",
+    "Frame",
+    "Predictor",
+    "Response",
+    "caller_scope",
+    "model_frame",
+    "updated_formula",
+]
