@@ -28,19 +28,28 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """A titled table. `name` is its key among a report's data frames."""
+    """A titled table. `name` is its key among a report's data frames.
+
+    With `across`, the numbers of a row share their unit, and so their decimals; otherwise those
+    of a column do. A table too wide for the page is split, and its first column repeated.
+    """
 
     name: str
     title: str
     columns: tuple[Column, ...]
     footnote: str = ""
+    across: bool = False
 
 
 @dataclass(frozen=True)
 class Content:
-    """A title, labelled lines, tables and numbered notes, in that order."""
+    """A title, labelled lines, tables and numbered notes, in that order.
+
+    As text, `compact` content has no rule under its title, and its fields share lines.
+    """
 
     title: str
     fields: tuple[tuple[str, str], ...] = ()
     tables: tuple[Table, ...] = ()
     notes: tuple[str, ...] = ()
+    compact: bool = False

@@ -1,0 +1,116 @@
+"""Each row's support cut into cells, finer where it has more probability."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from condens.arrays import Array, Matrix
+from condens.distributions.base import Distribution, Measure
+
+# The mesh leaves out this much of each unbounded tail.
+TAIL = 1e-9
+FIRST_LEVELS = np.array([0, TAIL, 1e-5, 0.01, 0.5, 0.99, 1 - 1e-5, 1 - TAIL, 1])[:, None]
+LONGEST_LISTED_LATTICE = 512
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """Cells ``(edges[i], edges[i + 1]]``, with a column for each row. Empty cells come last.
+
+    It is refined with the CDF alone, which cannot step over a narrow peak as the density can, and
+    costs a fraction of a mixture's quantile function.
+
+    Attributes
+    ----------
+    atoms
+        The probability of each point mass, which the cells leave out.
+    below
+        The probability at or below each edge, without the point masses.
+    """
+
+    distribution: Distribution
+    atoms: Matrix
+    edges: Matrix
+    below: Matrix
+
+    @classmethod
+    def of(cls, distribution: Distribution, rounds: int = 4) -> Mesh:
+        """Cut ordered distributions into about 64 cells, and 36 more for each round."""
+        measure = distribution.measure
+        edges = distribution.ppf(FIRST_LEVELS)
+        # A heavy tail's far quantiles can overflow.
+        finite = np.where(np.isfinite(edges), edges, np.nan)
+        edges = np.clip(edges, np.nanmin(finite, axis=0), np.nanmax(finite, axis=0))
+        listed = False
+        if measure.step is not None:
+            edges[0], edges[-1] = edges[1] - measure.step, edges[-2]
+            steps = round((edges[-1] - edges[0]).max() / measure.step)
+            if listed := steps <= LONGEST_LISTED_LATTICE:
+                offsets = measure.step * np.arange(steps + 1)[:, None]
+                edges = np.minimum(edges[0] + offsets, edges[-1])
+        atoms = distribution.mass(np.array(measure.atoms)[:, None])
+        empty = np.empty((0, len(distribution)))
+        mesh = cls(distribution, atoms, empty, empty)._with(edges)
+        if listed:
+            return mesh
+        mesh = mesh.split(mesh.mass, len(edges) - 1, parts=8)
+        for _ in range(rounds):
+            mesh = mesh.split(mesh.mass, 12)
+        return mesh
+
+    @property
+    def mass(self) -> Matrix:
+        return np.maximum(np.diff(self.below, axis=0), 0)
+
+    @property
+    def width(self) -> Matrix:
+        return np.diff(self.edges, axis=0)
+
+    @property
+    def log_density(self) -> Matrix:
+        """The log of each cell's mean density."""
+        mass, width = self.mass, self.width
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.where(width > 0, np.log(mass) - np.log(width), -np.inf)
+
+    def split(self, priority: Matrix, cells: int, parts: int = 4) -> Mesh:
+        """Cut each row's `cells` cells of highest priority into equal parts."""
+        width = self.width
+        divisible = width > 1.5 * (self.distribution.measure.step or 0)
+        if not divisible.any():
+            return self
+        chosen = np.argsort(np.where(divisible, -priority, np.inf), axis=0, kind="stable")[:cells]
+        start, width = (np.take_along_axis(each, chosen, 0) for each in (self.edges, width))
+        shares = np.arange(1, parts)[:, None, None] / parts
+        return self._with((start + shares * width).reshape(-1, len(self.distribution)))
+
+    def _with(self, points: Matrix) -> Mesh:
+        measure = self.distribution.measure
+        if measure.step is None:
+            below = self.distribution.cdf(points)
+        else:
+            points = snap(points, measure)
+            below = self.distribution.cdf(points + measure.step / 2)
+        for atom, mass in zip(measure.atoms, self.atoms, strict=True):
+            below = below - mass * (points >= atom)
+        edges, below = _sorted(np.vstack([self.edges, points]), np.vstack([self.below, below]))
+        repeated = np.diff(edges, axis=0, prepend=-np.inf) == 0
+        edges, below = _sorted(
+            np.where(repeated, edges[-1], edges), np.where(repeated, below[-1], below)
+        )
+        used = max(2, (~repeated).sum(axis=0).max())
+        return Mesh(self.distribution, self.atoms, edges[:used], below[:used])
+
+
+def _sorted(edges: Matrix, below: Matrix) -> tuple[Matrix, Matrix]:
+    order = np.argsort(edges, axis=0, kind="stable")
+    return np.take_along_axis(edges, order, 0), np.take_along_axis(below, order, 0)
+
+
+def snap(points: Array, measure: Measure) -> Array:
+    """Move points to the nearest of a discrete measure's lattice; leave others as they are."""
+    if measure.step is None:
+        return points
+    return measure.origin + measure.step * np.rint((points - measure.origin) / measure.step)

@@ -1,0 +1,130 @@
+"""Modes and highest-density regions of any distribution of one number."""
+
+import numpy as np
+
+from condens.arrays import Matrix, Vector
+from condens.distributions.base import Distribution
+from condens.distributions.mesh import TAIL, Mesh, snap
+
+Region = list[tuple[float, float]]
+
+# The number of points at which one row is evaluated, for callers that work in chunks.
+POINTS = 512
+ROUNDS, CELLS_A_ROUND = 8, 8
+HIGHEST_LEVEL = 1 - 4 * TAIL
+# A point mass is the mode if it is this probable, relative to the whole continuous part.
+MODAL_ATOM = 0.1
+
+
+def mode(distribution: Distribution) -> Vector:
+    """Return each row's point of highest density, or a factor's most probable position."""
+    measure = distribution.measure
+    if measure.levels:
+        return distribution.logpdf(np.arange(measure.levels)[:, None]).argmax(axis=0)
+    mesh = Mesh.of(distribution)
+    for _ in range(ROUNDS if measure.discrete else 2):
+        mesh = mesh.split(mesh.log_density, CELLS_A_ROUND)
+    rows = np.arange(len(distribution))
+    if measure.discrete:
+        return mesh.edges[mesh.log_density.argmax(axis=0) + 1, rows]
+    best = _rank(mesh).argmax(axis=0)
+    lower = mesh.edges[np.maximum(best - 2, 0), rows]
+    upper = mesh.edges[np.minimum(best + 3, len(mesh.edges) - 1), rows]
+    peak = _climb(distribution, lower, upper)
+    if not measure.atoms:
+        return peak
+    modal = mesh.atoms.max(axis=0) >= MODAL_ATOM * (1 - mesh.atoms.sum(axis=0))
+    return np.where(modal, np.array(measure.atoms)[mesh.atoms.argmax(axis=0)], peak)
+
+
+def highest_density(distribution: Distribution, level: float) -> list[Region]:
+    """Return each row's shortest set of probability `level`, as closed intervals in order.
+
+    Point masses have no length, so they enter first, each as an interval of one point. A level of
+    1 gives the whole line.
+    """
+    if level >= HIGHEST_LEVEL:
+        return [[(-np.inf, np.inf)] for _ in range(len(distribution))]
+    mesh = Mesh.of(distribution)
+    for _ in range(ROUNDS):
+        mesh = mesh.split(_border_mass(mesh, _mass_ahead(mesh) < level), CELLS_A_ROUND)
+    inside = (_mass_ahead(mesh) < level) & (mesh.mass > 0)
+    atoms_inside = (_ahead(mesh.atoms, mesh.atoms) < level) & (mesh.atoms > TAIL)
+    measure = distribution.measure
+    changes = np.diff(inside.astype(int), axis=0, prepend=0, append=0)
+    starts = snap(mesh.edges + (measure.step or 0), measure)
+    regions = []
+    for row in range(len(distribution)):
+        lower = starts[changes[:, row] == 1, row].tolist()
+        upper = mesh.edges[changes[:, row] == -1, row].tolist()
+        region = list(zip(lower, upper, strict=True))
+        for atom, wanted in zip(measure.atoms, atoms_inside[:, row], strict=True):
+            if wanted and not any(a <= atom <= b for a, b in region):
+                region.append((float(atom), float(atom)))
+        regions.append(sorted(region))
+    return regions
+
+
+def entry_level(distribution: Distribution, y: Vector) -> Vector:
+    """Return the level above which each row's highest-density region holds its `y`."""
+    measure, rows = distribution.measure, np.arange(len(y))
+    possible = distribution.logpdf(y) > -np.inf
+    y = snap(y, measure)
+    mesh = Mesh.of(distribution)
+    for _ in range(ROUNDS):
+        cell, rank = _cell_of(mesh, y), _rank(mesh)
+        priority = _border_mass(mesh, rank > rank[cell, rows])
+        priority[cell, rows] = np.inf
+        mesh = mesh.split(priority, CELLS_A_ROUND)
+    covered = (y >= snap(mesh.edges[0] + (measure.step or 0), measure)) & (y <= mesh.edges[-1])
+    levels = np.where(covered & possible, _mass_ahead(mesh)[_cell_of(mesh, y), rows], 1.0)
+    ahead = np.where(mesh.atoms > TAIL, _ahead(mesh.atoms, mesh.atoms), 1.0)
+    for atom, level in zip(measure.atoms, ahead, strict=True):
+        levels = np.where(y == atom, level, levels)
+    return levels
+
+
+def _climb(distribution: Distribution, lower: Vector, upper: Vector) -> Vector:
+    """Find the density's peak within a bracket, which each round shrinks fourfold."""
+    # From the middle outwards, so that a flat top gives its middle.
+    shares = np.array([4, 3, 5, 2, 6, 1, 7, 0, 8])[:, None] / 8
+    for _ in range(10):
+        points = (1 - shares) * lower + shares * upper
+        heights = distribution.logpdf(points)
+        heights[np.isin(points, distribution.measure.atoms)] = -np.inf
+        peak = points[heights.argmax(axis=0), np.arange(len(lower))]
+        reach = (upper - lower) / 8
+        lower, upper = np.maximum(lower, peak - reach), np.minimum(upper, peak + reach)
+    return peak
+
+
+def _rank(mesh: Mesh) -> Matrix:
+    """Order cells by density, and on a plateau by nearness to the median.
+
+    Without the rounding, errors in the last digit would scatter a flat density's region.
+    """
+    middle = (mesh.below[1:] + mesh.below[:-1]) / 2
+    return np.rint(mesh.log_density * 1e6) - np.abs(middle - mesh.below[-1] / 2)
+
+
+def _ahead(rank: Matrix, mass: Matrix) -> Matrix:
+    """Sum, for each entry, the masses that outrank it."""
+    order = np.argsort(-rank, axis=0, kind="stable")
+    ranked = np.take_along_axis(mass, order, 0)
+    out = np.empty_like(mass)
+    np.put_along_axis(out, order, ranked.cumsum(axis=0) - ranked, 0)
+    return out
+
+
+def _mass_ahead(mesh: Mesh) -> Matrix:
+    return mesh.atoms.sum(axis=0) + _ahead(_rank(mesh), mesh.mass)
+
+
+def _border_mass(mesh: Mesh, inside: Matrix) -> Matrix:
+    """The mass of the cells on either side of a region's ends, and 0 for the others."""
+    change = np.diff(inside, axis=0, prepend=False, append=False)
+    return mesh.mass * (change[1:] | change[:-1])
+
+
+def _cell_of(mesh: Mesh, y: Vector) -> Vector:
+    return np.clip((mesh.edges < y).sum(axis=0) - 1, 0, len(mesh.edges) - 2)

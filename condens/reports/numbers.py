@@ -1,0 +1,126 @@
+"""Numbers as text, with as many digits as a reader needs at any scale."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from condens.arrays import Vector
+from condens.reports.content import Column, Table
+
+DIGITS = 4
+LARGEST_PLAIN, SMALLEST_PLAIN = 1e7, 1e-3
+# Numbers closer than this share of their size differ only by rounding error.
+NOISE = 1e-14
+
+
+def number(value: float, digits: int = DIGITS) -> str:
+    """Format one number for a sentence.
+
+    >>> number(1987.3), number(0.0123456, 2), number(2.5e-9)
+    ('1,987', '0.012', '2.500e-9')
+    """
+    if math.isnan(value):
+        return ""
+    if math.isinf(value) or value == 0:
+        return f"{value + 0.0:g}"
+    if SMALLEST_PLAIN / 10 <= abs(value) < LARGEST_PLAIN:
+        return _fixed(value, _decimals(value, digits))
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{mantissa}e{int(exponent)}"
+
+
+def count(value: float) -> str:
+    """Format a number of rows, or a sum of weights."""
+    if math.isfinite(value) and (abs(value) >= 100 or math.isclose(value, round(value))):
+        return f"{value:,.0f}"
+    return number(value, 3)
+
+
+def percent(share: float) -> str:
+    """Format a share, which reads 0% or 100% only if it is so."""
+    if math.isnan(share):
+        return ""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.1f}%"
+
+
+def cells(table: Table) -> list[list[str]]:
+    """Format each column of a table, with any standard errors in brackets."""
+    numeric = [i for i, column in enumerate(table.columns) if column.style == "number"]
+    out = [[] if column.style == "number" else _plain(column) for column in table.columns]
+    if not numeric:
+        return out
+    values = np.array([_floats(table.columns[i].values) for i in numeric])
+    errors = np.full(values.shape, np.nan)
+    for row, i in zip(errors, numeric, strict=True):
+        if (given := table.columns[i].errors) is not None:
+            row[:] = _floats(given)
+    if table.across:
+        rows = [_group(v, e, v) for v, e in zip(values.T, errors.T, strict=True)]
+        pairs = [[row[k] for row in rows] for k in range(len(numeric))]
+    else:
+        pairs = [_group(v, e, values.ravel()) for v, e in zip(values, errors, strict=True)]
+    for i, column in zip(numeric, pairs, strict=True):
+        width = max((len(error) for _, error in column), default=0)
+        out[i] = [f"{value} {error:>{width}}" if width else value for value, error in column]
+    return out
+
+
+def _floats(values: Sequence[Any]) -> Vector:
+    return np.array([np.nan if pd.isna(value) else value for value in values], float)
+
+
+def _plain(column: Column) -> list[str]:
+    if column.style in ("count", "percent"):
+        show = count if column.style == "count" else percent
+        return [show(value) for value in _floats(column.values)]
+    return ["" if pd.isna(value) is True else str(value) for value in column.values]
+
+
+def _group(values: Vector, errors: Vector, context: Vector) -> list[tuple[str, str]]:
+    """Format numbers that are read together, with one number of decimals where that suits all."""
+    decimals = _shared_decimals(values, context)
+    return [_pair(value, error, decimals) for value, error in zip(values, errors, strict=True)]
+
+
+def _pair(value: float, error: float, decimals: int | None) -> tuple[str, str]:
+    shown = number(value) if decimals is None else _fixed(value, decimals)
+    if math.isnan(error) or not shown:
+        return shown, ""
+    # A standard error that printed as 0 would claim an exact figure.
+    if decimals is None or 0 < error < 0.95 * 10.0**-decimals or error > LARGEST_PLAIN:
+        return shown, f"({number(error, 2)})"
+    return shown, f"({_fixed(error, decimals)})"
+
+
+def _shared_decimals(values: Vector, context: Vector) -> int | None:
+    finite = values[np.isfinite(values) & (values != 0)]
+    if not len(finite):
+        return 0
+    largest, smallest = np.abs(finite).max(), np.abs(finite).min()
+    decimals = _decimals(largest, DIGITS)
+    near = context[np.abs(context - finite[0]) < 0.01 * largest]
+    spread = np.ptp(np.concatenate([finite, near]))
+    if NOISE < spread / largest < 10.0 ** (1 - DIGITS) and 1e-6 < largest < 1e15:
+        # Four digits would show 1e9 + 1 and 1e9 + 2 as one number.
+        return max(decimals, _decimals(spread, 3 if largest >= 10**DIGITS else 1))
+    if not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
+        return None
+    if (finite == np.rint(finite)).all():
+        return 0
+    needed = _decimals(smallest, 2)
+    if finite.min() < 0 < finite.max():
+        return decimals
+    return max(decimals, needed) if needed <= decimals + 2 else None
+
+
+def _decimals(value: float, digits: int) -> int:
+    return max(0, digits - 1 - int(f"{value:.{digits - 1}e}".split("e")[1]))
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return f"{value:z,.{decimals}f}" if math.isfinite(value) else number(value)
