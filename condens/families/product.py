@@ -1,0 +1,107 @@
+"""A vector response whose columns are independent within a leaf."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from condens.arrays import Array, Matrix, Vector
+from condens.errors import InputError
+from condens.families.base import Family, Law, log_density
+from condens.families.registry import register, resolve
+from condens.families.sample import Sample
+from condens.families.support import Support, vector
+from condens.families.terms import Term
+
+
+class _Independent:
+    def __init__(self, laws: list[Law]) -> None:
+        self.laws = laws
+
+    def logpdf(self, y: Array) -> Array:
+        return sum(log_density(law, y[..., j]) for j, law in enumerate(self.laws))  # type: ignore[return-value]
+
+    def margin(self, column: int) -> Law:
+        return self.laws[column]
+
+    def rvs(self, size: tuple[int, ...], random_state: np.random.Generator) -> Array:
+        return np.stack([law.ppf(random_state.uniform(1e-300, 1, size)) for law in self.laws], -1)
+
+
+@register
+class Product(Family):
+    """One family for each column of a vector response, independent within a leaf.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> both = families.Product("gaussian", "poisson")
+    >>> both.mle([[1.0, 0.0], [3.0, 5.0]]).parameters
+    {'mean[y1]': 2.0, 'sd[y1]': 1.0, 'lambda[y2]': 2.5}
+    """
+
+    name = "product"
+
+    def __init__(self, *each: Any, parts: tuple[Any, ...] = (), names: tuple[str, ...] = ()) -> None:
+        self.parts = tuple(resolve(part) for part in each or parts)
+        self.names = tuple(names)
+        if len(self.parts) < 2 or any(p.support.margins or p.support.period for p in self.parts):
+            raise InputError(
+                "A product needs a family of one number, not an angle, for each response,\n"
+                'such as families.Product("gamma", "poisson").'
+            )
+
+    def for_sample(self, sample: Sample) -> Family:
+        if len(sample.names) != len(self.parts):
+            return self
+        parts = (p.for_sample(column) for p, column in zip(self.parts, sample.columns, strict=True))
+        return Product(*parts, names=sample.names)
+
+    def _named(self, attribute: str) -> tuple[str, ...]:
+        pairs = zip(self.parts, self.names, strict=True)
+        return tuple(f"{each}[{name}]" for part, name in pairs for each in getattr(part, attribute))
+
+    def _blocks(self) -> list[tuple[Family, slice]]:
+        ends = np.cumsum([len(part.parameters) for part in self.parts])
+        return [(p, slice(e - len(p.parameters), e)) for p, e in zip(self.parts, ends, strict=True)]
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return self._named("parameters")
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        return self._named("fixed")
+
+    @property
+    def n_free(self) -> int:
+        return sum(part.n_free for part in self.parts)
+
+    @property
+    def support(self) -> Support:
+        return vector(tuple(part.support for part in self.parts))
+
+    @property
+    def label(self) -> str:
+        return " x ".join(part.label for part in self.parts)
+
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(replace(t, column=j) for j, part in enumerate(self.parts) for t in part.terms())
+
+    def distribution(self, *parameters: Vector) -> Law:  # type: ignore[override]
+        return _Independent([part.distribution(*parameters[at]) for part, at in self._blocks()])
+
+    def on_boundary(self, parameters: Matrix) -> Vector:
+        found = np.zeros(len(parameters), bool)
+        for part, at in self._blocks():
+            found |= part.on_boundary(parameters[:, at])
+        return found
+
+    @classmethod
+    def automatic(cls) -> None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"Product({', '.join(map(repr, self.parts))})"

@@ -1,0 +1,101 @@
+"""Families for any real number."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from condens.arrays import Matrix, Vector
+from condens.errors import check_positive
+from condens.families.base import Family, Law
+from condens.families.registry import register
+from condens.families.sample import Sample
+from condens.families.scalar import HALF_LOG_2PI, floored_variance
+
+
+@register
+class Gaussian(Family):
+    """The normal distribution, as R's dnorm.
+
+    Parameters
+    ----------
+    sd
+        A standard deviation for every leaf. With one, the tree is a least-squares regression
+        tree; without, each leaf estimates its own.
+    """
+
+    name = "gaussian"
+    aliases = ("normal", "norm")
+    parameters = ("mean", "sd")
+
+    def __init__(self, sd: float | None = None) -> None:
+        if sd is not None:
+            check_positive("sd", sd)
+        self.sd = None if sd is None else float(sd)
+
+    @property
+    def fixed(self) -> tuple[str, ...]:
+        return ("sd",) if self.sd else ()
+
+    def constants(self, sample: Sample) -> Vector:
+        return np.array([sample.centre, sample.least_sd, self.sd or 0.0])
+
+    def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
+        centred = y - constants[0]
+        return np.column_stack([centred, centred**2])
+
+    @staticmethod
+    def fit(means: Vector, constants: Vector, out: Vector) -> float:
+        spread = max(means[1] - means[0] ** 2, 0.0)
+        variance = constants[2] ** 2 or floored_variance(spread, means[1], constants[1])
+        out[0] = constants[0] + means[0]
+        out[1] = math.sqrt(variance)
+        return HALF_LOG_2PI + 0.5 * (math.log(variance) + spread / variance)
+
+    def distribution(self, mean: Vector, sd: Vector) -> Law:
+        return stats.norm(mean, sd)
+
+    def for_sample(self, sample: Sample) -> Family:
+        from condens.families.multivariate import MultivariateGaussian
+
+        if sample.is_vector and self.sd is None:
+            return MultivariateGaussian().for_sample(sample)
+        return super().for_sample(sample)
+
+
+@register
+class Uniform(Family):
+    """The uniform distribution between the extremes, as R's dunif."""
+
+    name = "uniform"
+    aliases = ("unif",)
+    parameters = ("min", "max")
+    maxima = 2
+
+    def constants(self, sample: Sample) -> Vector:
+        return np.array([sample.resolution])
+
+    def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
+        return np.column_stack([-y, y])
+
+    @staticmethod
+    def fit(means: Vector, constants: Vector, out: Vector) -> float:
+        padding = max(constants[0] - (means[1] + means[0]), 0.0) / 2
+        out[0] = -means[0] - padding
+        out[1] = means[1] + padding
+        return math.log(out[1] - out[0])
+
+    def distribution(self, low: Vector, high: Vector) -> Law:
+        return stats.uniform(low, high - low)
+
+    def on_boundary(self, parameters: Matrix) -> bool:
+        return True
+
+    def standard_errors(self, parameters: Matrix, n: Vector) -> Matrix:
+        """Those of the extreme order statistics."""
+        error = np.ptp(parameters, axis=1) * np.sqrt(n / (n + 2)) / (n + 1)
+        return np.column_stack([error, error])
+
+    @classmethod
+    def automatic(cls) -> None:
+        return None
