@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from condens.arrays import Vector
+from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution, regions
 from condens.errors import warn
 from condens.state import stored
@@ -13,10 +13,10 @@ from condens.state import stored
 SLACK = 1e-9
 
 
-def conformity(distribution: Distribution, y: Vector) -> tuple[Vector, Vector]:
-    """Return each row's `tails` and `entries`, as `Conformal` defines them."""
+def conformity(distribution: Distribution, y: Vector) -> Matrix:
+    """Return each row's `tails` and `entries`, as `Conformal` defines them, in two columns."""
     tails = np.minimum(distribution.cdf(y), distribution.sf(y) + distribution.mass(y))
-    return tails, regions.entry_level(distribution, y)
+    return np.column_stack([tails, regions.entry_level(distribution, y)])
 
 
 @stored("conformal")

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from condens.arrays import Array
+from condens.arrays import Array, Vector
 from condens.distributions import Distribution, Measure
-from condens.errors import InputError, suggestion
+from condens.errors import InputError, suggestion, warn
 from condens.formula import Frame
+from condens.formula.checks import checked_weights
+from condens.formula.tables import count_rows
 from condens.models.model import Model
 
 ROWS_A_BLOCK = 8192
@@ -51,6 +53,11 @@ class Forecast:
     ) -> Forecast:
         """Predict `newdata`, or the training rows if that is None."""
         position = margin_position(model, margin)
+        if isinstance(newdata, str):
+            raise InputError(
+                f'newdata must be a table, not the text "{newdata:.40}".\n'
+                "Name the argument that was meant, as in type= or rule=."
+            )
         if newdata is None:
             return cls(
                 model, model.rows, model.out_of_sample() if out_of_sample else None, position
@@ -61,6 +68,76 @@ class Forecast:
                 "Leave out either it or newdata."
             )
         return cls(model, model.design.frame(newdata, response=response), None, position)
+
+    @classmethod
+    def to_judge(
+        cls,
+        model: Model,
+        newdata: Any,
+        *,
+        out_of_sample: bool = True,
+        margin: str | int | None = None,
+        weights: Any = None,
+    ) -> Forecast:
+        """Predict rows that have their response and weights: new ones, or else the training rows.
+
+        New rows take `weights`, or else the column that weighted the training rows, if present.
+        """
+        held_out = out_of_sample and newdata is None
+        self = cls.of(model, newdata, response=True, out_of_sample=held_out, margin=margin)
+        table = self.frame.table
+        if newdata is None and weights is not None:
+            raise InputError("The training rows have their own weights. Leave out weights=.")
+        if newdata is not None and weights is None and model.design.weights_column in table.columns:
+            weights = model.design.weights_column
+        if weights is None:
+            return self
+        return replace(self, frame=replace(self.frame, weights=checked_weights(weights, table)))
+
+    def take(self, rows: Vector) -> Forecast:
+        held_out = None if self.held_out is None else self.held_out[rows]
+        return replace(self, frame=self.frame.take(rows), held_out=held_out)
+
+    @property
+    def answered(self) -> Vector:
+        """Which rows have a response."""
+        missing = np.isnan(self.observed)
+        return np.logical_not(missing.any(axis=1) if missing.ndim == 2 else missing)
+
+    def counted(self) -> Vector:
+        """Which rows enter a mean. Warns of those that lack a response."""
+        weighted = self.frame.counts > 0
+        counted = weighted & self.answered
+        if not counted.any():
+            raise InputError("No row has a response. Pass rows with their observed response.")
+        if (lost := weighted & ~counted).any():
+            warn(f"The response is missing in {count_rows(lost, self.frame.index)}, left out here.")
+        return counted
+
+    def by_row(
+        self,
+        values: Callable[..., Array],
+        *extras: Vector,
+        shape: tuple[int, ...] = (),
+        points: int = 1,
+    ) -> Array:
+        """Compute ``values(distributions, y, *extras)``, or NaN for a row with no response."""
+        answered = self.answered
+        if not answered.all():
+            out = np.full((len(answered), *shape), np.nan)
+            rest = (each[answered] for each in extras)
+            out[answered] = self.take(answered).by_row(values, *rest, shape=shape, points=points)
+            return out
+        columns = (self.observed, *extras)
+        return self.collect(
+            lambda part, rows: values(part, *(each[rows] for each in columns)),
+            *shape,
+            points=points,
+        )
+
+    def scalars(self) -> list[Forecast]:
+        """One forecast for each column of a vector response; else this one alone."""
+        return [replace(self, margin=k) for k in range(len(self.measure.margins))] or [self]
 
     @property
     def measure(self) -> Measure:

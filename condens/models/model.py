@@ -3,19 +3,40 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from condens.arrays import Array, Vector
-from condens.distributions import Distribution, Measure
+from condens.distributions import Distribution, Measure, Stacked
 from condens.errors import InputError
+from condens.evaluation.folds import assign_folds
 from condens.formula import Design, Frame
+from condens.parallel import run
 from condens.reports.content import Content
 from condens.state import stored
 
 LANDMARK_LEVELS = np.linspace(0, 1, 201)
+IMPORTANCE_FOLDS = 5
+
+_OTHER_MODEL = "Try another family or model, and choose between them with compare()."
+# The symptoms that a summary's notes can report, each with the advice that suits any model.
+SYMPTOMS = {
+    "light upper tail": _OTHER_MODEL,
+    "light lower tail": _OTHER_MODEL,
+    "heavy upper tail": _OTHER_MODEL,
+    "heavy lower tail": _OTHER_MODEL,
+    "wrong shape": _OTHER_MODEL,
+    "too wide": _OTHER_MODEL,
+    "too narrow": "For intervals that cover as they claim, use conformalize() on unused rows.",
+    "overconfident": "Try a smaller model, or more rows.",
+    "underconfident": "Try a larger model.",
+    "no gain": "These predictors may say little about the response.",
+    "overfit": "Try a smaller model, or more rows.",
+    "zero density": "Try a model whose support is wider.",
+}
 
 
 @stored("model")
@@ -45,6 +66,8 @@ class Model(ABC):
     # How reports name the model, and its out-of-sample predictions.
     title: ClassVar[str]
     held_out_label: ClassVar[str] = "cross-validated"
+    # Whether `held_out_distribution` is cheap enough for the summary to show importances.
+    summary_importance: ClassVar[bool] = False
 
     @classmethod
     @abstractmethod
@@ -84,6 +107,26 @@ class Model(ABC):
     def null(self) -> Model:
         """The model with no predictors, on the same measure."""
         return self.refit(self.rows.without_predictors())
+
+    def held_out_distribution(self, frame: Frame) -> Distribution:
+        """Predict a changed copy of the training frame, each row by a fit that did not see it."""
+        parts = [fit.distribution(frame.take(rows)) for fit, rows in self._fold_fits]
+        return Stacked.scatter(parts, [rows for _, rows in self._fold_fits])
+
+    @cached_property
+    def _fold_fits(self) -> list[tuple[Model, Vector]]:
+        folds = assign_folds(IMPORTANCE_FOLDS, len(self.rows), self.options["seed"])
+        return run(
+            lambda k: (self.refit(self.rows.take(folds != k)), np.flatnonzero(folds == k)),
+            range(folds.max() + 1),
+            n_jobs=None,  # each refit uses the fit's own workers
+            progress=self.options["progress"],
+            label="Folds",
+        )
+
+    def suggest(self, symptom: str) -> str:
+        """Say what to try for one of `SYMPTOMS`, in whole sentences."""
+        return SYMPTOMS[symptom]
 
     @property
     def rows(self) -> Frame:

@@ -43,8 +43,6 @@ def predict(
     conformal: tuple[Conformal, ...] | None,
 ) -> Any:
     """Check the arguments of `Fit.predict`, and compute the type that it asks for."""
-    if isinstance(newdata, str):
-        raise InputError(f'newdata must be a table. For a type, write type="{newdata:.40}".')
     check_choice("type", type, TYPES)
     check_level(level)
     if at is not None and type not in TYPES_WITH_POINTS:
@@ -70,8 +68,7 @@ def _at_points(method: str, forecast: Forecast, request: Request) -> pd.DataFram
     if method == "cdf":
         forecast.need_order('type="cdf"')
     if request.observed:
-        y = forecast.observed
-        values = forecast.collect(lambda part, rows: getattr(part, method)(y[rows]))
+        values = forecast.by_row(lambda part, y: getattr(part, method)(y))
         return forecast.series(values, request.type)
     points, labels = grid(forecast, request.at)
     return forecast.table(_on_grid(forecast, method, points), labels)

@@ -67,7 +67,7 @@ def escape(text: str) -> str:
 def _character(char: str) -> str:
     if char in SYMBOLS or char.isascii():
         return SYMBOLS.get(char, char)
-    base, *marks = unicodedata.normalize("NFD", char)
+    base, *marks = list(unicodedata.normalize("NFD", char))
     if base.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
         return f"\\{ACCENTS[marks[0]]}{{{base}}}"
     # pdflatex stops at a character that its fonts lack.

@@ -48,6 +48,18 @@ def percent(share: float) -> str:
     return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.1f}%"
 
 
+def distinctly(values: Sequence[float]) -> list[str]:
+    """Format different numbers with the fewest digits, four or more, that keep them apart."""
+    for digits in range(DIGITS, 18):
+        shown = [number(float(value), digits) for value in values]
+        if len(set(shown)) == len(shown):
+            break
+    return [
+        f"{value:,.0f}" if value % 1 == 0 else text
+        for value, text in zip(values, shown, strict=True)
+    ]
+
+
 def cells(table: Table) -> list[list[str]]:
     """Format each column of a table, with any standard errors in brackets."""
     numeric = [i for i, column in enumerate(table.columns) if column.style == "number"]

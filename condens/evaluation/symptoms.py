@@ -1,0 +1,96 @@
+"""What is wrong with a model's calibration, in plain words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from condens.arrays import Matrix, Vector
+from condens.evaluation.means import effective_rows
+from condens.evaluation.pit import shares_below
+from condens.reports.numbers import percent
+
+# Each tail is tested at three depths. To be worth a note, its share of rows must also be off by
+# this factor, or every large table would draw one.
+TAILS = {0.05: 1.3, 0.01: 1.5, 0.001: 2.0}
+CENTRE = {0.25: "lower quartile", 0.5: "median", 0.75: "upper quartile"}
+CENTRE_MARGIN = 0.03
+# One-sided, for each test. Together they give a right model a note about 2 times in 100.
+SIGNIFICANCE = 0.002
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A symptom, by its name in `Model.suggest`, and the sentence that reports it."""
+
+    symptom: str
+    sentence: str
+
+    def placed(self, place: str) -> "Finding":
+        """Say which rows or response it is about, unless `place` is empty."""
+        sentence = f"For {place}, {self.sentence[0].lower()}{self.sentence[1:]}"
+        return Finding(self.symptom, sentence) if place else self
+
+
+def findings(bounds: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:
+    """Test a PIT, given as by `pit_bounds`. It is one of `tests` that are reported together."""
+    n, significance = effective_rows(weights), SIGNIFICANCE / tests
+    depths = np.array(list(TAILS))
+    shares = {
+        "upper": 1 - shares_below(bounds, weights, 1 - depths),
+        "lower": shares_below(bounds, weights, depths),
+    }
+    tails = {side: _tail(side, each, n, significance) for side, each in shares.items()}
+    found = {side: each for side, each in tails.items() if each is not None}
+    if len(found) == 2 and found["upper"][0] == found["lower"][0]:
+        symptom = "too narrow" if found["upper"][0] == "light" else "too wide"
+        evidence = f"{found['upper'][1]}, and {found['lower'][1]}"
+        return [Finding(symptom, f"The distributions are {symptom}: {evidence}.")]
+    out = [
+        Finding(f"{kind} {side} tail", f"The {side} tail is too {kind}: {evidence}.")
+        for side, (kind, evidence) in found.items()
+    ]
+    levels = np.array(list(CENTRE))
+    below = shares_below(bounds, weights, levels)
+    worst = np.abs(below - levels).argmax()
+    share, level = below[worst], levels[worst]
+    if abs(share - level) > CENTRE_MARGIN and chance(share, level, n) < significance:
+        where = f"{percent(share)} of rows lie below the {CENTRE[level]}"
+        out.append(Finding("wrong shape", f"The centre has the wrong shape: {where}."))
+    return out
+
+
+def confidence_findings(confidence: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:
+    """Test a factor, given each row's highest probability and whether that level came true."""
+    claimed, right = np.average(confidence, axis=0, weights=weights)
+    if abs(claimed - right) <= CENTRE_MARGIN:
+        return []
+    if chance(right, claimed, effective_rows(weights)) >= SIGNIFICANCE / tests:
+        return []
+    symptom = "overconfident" if claimed > right else "underconfident"
+    evidence = f"is right in {percent(right)} of rows, where it claims {percent(claimed)}"
+    return [Finding(symptom, f"The model is {symptom}: its likeliest level {evidence}.")]
+
+
+def chance(share: float, expected: float, n: float) -> float:
+    """The binomial probability of a share at least this far out, on its side of `expected`."""
+    from scipy.special import betainc
+
+    if share < expected:
+        share, expected = 1 - share, 1 - expected
+    return float(betainc(share * n, n - share * n + 1, expected))
+
+
+def _tail(side: str, shares: Vector, n: float, significance: float) -> tuple[str, str] | None:
+    chances = {
+        (depth, share): chance(share, depth, n)
+        for (depth, factor), share in zip(TAILS.items(), shares, strict=True)
+        if not depth / factor < share < depth * factor
+    }
+    failed = [pair for pair, p in chances.items() if p < significance]
+    if not failed:
+        return None
+    # Rows far out matter more than a surplus of room; the 1% tail is the one that tables show.
+    depth, share = min(failed, key=lambda pair: (pair[1] < pair[0], pair[0] != 0.01))
+    verb, level = ("exceed", 1 - depth) if side == "upper" else ("lie below", depth)
+    evidence = f"{percent(share)} of rows {verb} the {100 * level:g}% quantile"
+    return "light" if share > depth else "heavy", evidence
