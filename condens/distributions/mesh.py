@@ -11,7 +11,7 @@ from condens.distributions.base import Distribution, Measure
 
 # The mesh leaves out this much of each unbounded tail.
 TAIL = 1e-9
-FIRST_LEVELS = np.array([0, TAIL, 1e-5, 0.01, 0.5, 0.99, 1 - 1e-5, 1 - TAIL, 1])[:, None]
+INNER_LEVELS = np.array([1e-4, 0.02, 0.3, 0.7, 0.98, 1 - 1e-4])[:, None]
 LONGEST_LISTED_LATTICE = 512
 
 
@@ -37,15 +37,12 @@ class Mesh:
 
     @classmethod
     def of(cls, distribution: Distribution, rounds: int = 4) -> Mesh:
-        """Cut ordered distributions into about 64 cells, and 36 more for each round."""
+        """Cut ordered distributions into 56 cells, and 36 more for each round."""
         measure = distribution.measure
-        edges = distribution.ppf(FIRST_LEVELS)
-        # A heavy tail's far quantiles can overflow.
-        finite = np.where(np.isfinite(edges), edges, np.nan)
-        edges = np.clip(edges, np.nanmin(finite, axis=0), np.nanmax(finite, axis=0))
+        edges = spanning_quantiles(distribution)
         listed = False
         if measure.step is not None:
-            edges[0], edges[-1] = edges[1] - measure.step, edges[-2]
+            edges[0] -= measure.step
             steps = round((edges[-1] - edges[0]).max() / measure.step)
             if listed := steps <= LONGEST_LISTED_LATTICE:
                 offsets = measure.step * np.arange(steps + 1)[:, None]
@@ -102,6 +99,17 @@ class Mesh:
         )
         used = max(2, (~repeated).sum(axis=0).max())
         return Mesh(self.distribution, self.atoms, edges[:used], below[:used])
+
+
+def spanning_quantiles(distribution: Distribution) -> Matrix:
+    """Return a few quantiles of each row in order, from one end to the other, all finite."""
+    ends = distribution.ppf([[0], [1]])
+    for end, level in zip(ends, (TAIL, 1 - TAIL), strict=True):
+        if (unbounded := np.isinf(end) | distribution.measure.discrete).any():
+            end[unbounded] = distribution[unbounded].ppf(level)
+    edges = np.vstack([ends[0], distribution.ppf(INNER_LEVELS), ends[1]])
+    # A heavy tail's far quantiles can overflow.
+    return np.clip(edges, -1e300, 1e300)
 
 
 def _sorted(edges: Matrix, below: Matrix) -> tuple[Matrix, Matrix]:

@@ -12,6 +12,7 @@ Region = list[tuple[float, float]]
 POINTS = 512
 ROUNDS, CELLS_A_ROUND = 8, 8
 HIGHEST_LEVEL = 1 - 4 * TAIL
+NARROWEST_GAP = 1e-4
 # A point mass is the mode if it is this probable, relative to the whole continuous part.
 MODAL_ATOM = 0.1
 
@@ -51,6 +52,8 @@ def highest_density(distribution: Distribution, level: float) -> list[Region]:
     inside = (_mass_ahead(mesh) < level) & (mesh.mass > 0)
     atoms_inside = (_ahead(mesh.atoms, mesh.atoms) < level) & (mesh.atoms > TAIL)
     measure = distribution.measure
+    if not measure.discrete:
+        inside |= _cracks(mesh, inside)
     changes = np.diff(inside.astype(int), axis=0, prepend=0, append=0)
     starts = snap(mesh.edges + (measure.step or 0), measure)
     regions = []
@@ -124,6 +127,19 @@ def _border_mass(mesh: Mesh, inside: Matrix) -> Matrix:
     """The mass of the cells on either side of a region's ends, and 0 for the others."""
     change = np.diff(inside, axis=0, prepend=False, append=False)
     return mesh.mass * (change[1:] | change[:-1])
+
+
+def _cracks(mesh: Mesh, inside: Matrix) -> Matrix:
+    """The cells of gaps that only rounding opened: of next to no mass, yet no dip in density."""
+    mass, density = mesh.mass, mesh.log_density
+    high = density > np.where(inside, density, np.inf).min(axis=0) - 0.01
+    # The mass from each cell to the region on either side, which a dip or an end raises above 1.
+    cost = np.where(inside, 0, np.where(high, mass, 1.0))
+    reach = []
+    for way in (1, -1):
+        walked = 1 + cost[::way].cumsum(axis=0)
+        reach.append((walked - np.maximum.accumulate(walked * inside[::way], axis=0))[::way])
+    return reach[0] + reach[1] < NARROWEST_GAP
 
 
 def _cell_of(mesh: Mesh, y: Vector) -> Vector:

@@ -6,11 +6,10 @@ import numpy as np
 
 from condens.arrays import Vector
 from condens.distributions import Distribution
-from condens.distributions.mesh import TAIL, Mesh
+from condens.distributions.mesh import Mesh, spanning_quantiles
 from condens.evaluation.quadrature import FEJER, integrate
 
 TOLERANCE = 1e-5
-LEVELS = np.array([0, TAIL, 1e-3, 0.1, 0.5, 0.9, 1 - 1e-3, 1 - TAIL, 1])[:, None]
 
 
 def cde_loss(distribution: Distribution, y: Vector) -> Vector:
@@ -26,11 +25,8 @@ def _square(distribution: Distribution) -> Vector:
     if measure.step is not None:
         mesh = Mesh.of(distribution, rounds=24)
         return (mesh.mass**2 / np.maximum(mesh.width / measure.step, 1)).sum(axis=0)
-    edges = distribution.ppf(LEVELS)
-    for end, inner in ((0, 1), (-1, -2)):
-        edges[end] = edges[inner] = np.where(np.isfinite(edges[end]), edges[end], edges[inner])
     atoms = np.repeat(np.array(measure.atoms)[:, None], len(distribution), axis=1)
-    edges = np.sort(np.vstack([edges, atoms]), axis=0)
+    edges = np.sort(np.vstack([spanning_quantiles(distribution), atoms]), axis=0)
     wanted, zeros = np.diff(edges, axis=0) > 0, np.zeros(len(distribution))
     total, doubtful = integrate(partial(_panels, distribution), edges, wanted, zeros, TOLERANCE)
     # What halving cannot shrink is a pole whose square has no integral.

@@ -128,12 +128,11 @@ class Forecast:
             rest = (each[answered] for each in extras)
             out[answered] = self.take(answered).by_row(values, *rest, shape=shape, points=points)
             return out
-        columns = (self.observed, *extras)
-        return self.collect(
-            lambda part, rows: values(part, *(each[rows] for each in columns)),
-            *shape,
-            points=points,
-        )
+
+        def chunk(part: Distribution, rows: slice) -> Array:
+            return values(part, _in_turn(part, self.observed[rows]), *(e[rows] for e in extras))
+
+        return self.collect(chunk, *shape, points=points)
 
     def scalars(self) -> list[Forecast]:
         """One forecast for each column of a vector response; else this one alone."""
@@ -207,6 +206,13 @@ class Forecast:
 
     def table(self, values: Array, columns: Any) -> pd.DataFrame:
         return pd.DataFrame(values, index=self.frame.index, columns=columns, copy=False)
+
+
+def _in_turn(distribution: Distribution, y: Array) -> Array:
+    """Move each angle by whole turns into the one turn on which its CDF is defined."""
+    if not (period := distribution.measure.period):
+        return y
+    return y - period * np.floor((y - distribution.ppf(0)) / period)
 
 
 def check_size(rows: int, width: int) -> None:

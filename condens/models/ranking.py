@@ -40,7 +40,9 @@ class Ranking:
         except NoCommonMeasure as reason:
             notes.append(f"Log losses cannot be compared: {reason}.")
         if all(each[0].measure.ordered for each in parts):
-            if all(np.array_equal(each[0].observed, first.observed) for each in parts):
+            if len({each[0].measure.period for each in parts}) > 1:
+                notes.append("CRPS cannot be compared: only some models read an angle.")
+            elif all(np.array_equal(each[0].observed, first.observed) for each in parts):
                 done = list(earlier.losses["CRPS"]) if earlier else []
                 scores["CRPS"] = np.array([*done, *map(_crps, parts[len(done) :])])
             else:

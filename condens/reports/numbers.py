@@ -119,7 +119,8 @@ def _shared_decimals(values: Vector, context: Vector) -> int | None:
     spread = np.ptp(np.concatenate([finite, near]))
     if NOISE < spread / largest < 10.0 ** (1 - DIGITS) and 1e-6 < largest < 1e15:
         # Four digits would show 1e9 + 1 and 1e9 + 2 as one number.
-        return max(decimals, _decimals(spread, 3 if largest >= 10**DIGITS else 1))
+        digits = 3 if spread < 1e-5 * largest else 2 if largest >= 1000 else 1
+        return max(decimals, _decimals(spread, digits))
     if not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
         return None
     if (finite == np.rint(finite)).all():
