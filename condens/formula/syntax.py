@@ -227,7 +227,7 @@ class _Parser:
         return self.node(start, "dot" if text == "." else "name", text)
 
     def arguments(self, closer: str) -> list[Node]:
-        found = []
+        found: list[Node] = []
         while self.next.text != closer and self.next.kind != "end":
             if found:
                 self.expect(",")

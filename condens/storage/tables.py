@@ -1,0 +1,81 @@
+"""A training table as arrays and plain values, and back."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from condens.formula.columns import plain
+
+Packed = dict[str, Any]
+
+
+def pack_table(table: pd.DataFrame) -> Packed:
+    columns = {name: _pack(table[name], is_label=False) for name in table}
+    return {"index": _pack_index(table.index), "columns": columns}
+
+
+def unpack_table(packed: Packed) -> pd.DataFrame:
+    index = _unpack_index(packed["index"])
+    columns = {name: _unpack(column) for name, column in packed["columns"].items()}
+    table = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
+    return table.set_axis(index).set_axis(pd.Index(list(columns), dtype=object), axis=1)
+
+
+def _pack_index(index: pd.Index) -> Packed:
+    names = tuple(map(_scalar, index.names))
+    if isinstance(index, pd.RangeIndex):
+        return {"names": names, "range": (index.start, index.stop, index.step)}
+    levels = (pd.Series(index.get_level_values(k)) for k in range(index.nlevels))
+    return {"names": names, "levels": tuple(_pack(level, is_label=True) for level in levels)}
+
+
+def _unpack_index(packed: Packed) -> pd.Index:
+    if "range" in packed:
+        return pd.RangeIndex(*packed["range"], name=packed["names"][0])
+    levels = [_unpack(level) for level in packed["levels"]]
+    if len(levels) == 1:
+        return pd.Index(levels[0], dtype=levels[0].dtype).rename(packed["names"][0])
+    return pd.MultiIndex.from_arrays(levels, names=packed["names"])
+
+
+def _pack(column: pd.Series, *, is_label: bool) -> Packed:
+    """Keep the dtype if it is a usual one; else what a model reads from it, or a label's text."""
+    dtype = column.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return {"values": column.to_numpy()}
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        zone = getattr(dtype.tz, "key", "UTC")
+        return {"values": column.dt.tz_convert(None).to_numpy(), "zone": zone}
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = _pack(pd.Series(dtype.categories), is_label=True)
+        return {"codes": column.cat.codes.to_numpy(), "levels": levels, "ordered": dtype.ordered}
+    if isinstance(column.array, pd.arrays.IntegerArray | pd.arrays.FloatingArray):
+        values = column.to_numpy(dtype.numpy_dtype, na_value=0)
+        return {"values": values, "missing": column.isna().to_numpy()}
+    codes, found = pd.factorize(column)
+    values = tuple(found.tolist())
+    if not is_label and not all(isinstance(value, str | int | float) for value in values):
+        return _pack(plain(column), is_label=False)
+    named = isinstance(dtype, pd.StringDtype | pd.BooleanDtype | pd.PeriodDtype)
+    kept = dtype.name if named else "object"
+    return {"codes": codes, "distinct": tuple(map(_scalar, values)), "dtype": kept}
+
+
+def _unpack(packed: Packed) -> pd.Series:
+    if "levels" in packed:
+        levels = _unpack(packed["levels"])
+        return pd.Series(pd.Categorical.from_codes(packed["codes"], levels, packed["ordered"]))
+    if "distinct" in packed:
+        values = np.array([*packed["distinct"], None], dtype=object)[packed["codes"]]
+        return pd.Series(values, dtype=packed["dtype"])
+    if "missing" in packed:
+        return pd.Series(pd.array(packed["values"])).mask(packed["missing"])
+    column = pd.Series(packed["values"], copy=False)
+    if "zone" in packed:
+        return column.dt.tz_localize("UTC").dt.tz_convert(packed["zone"])
+    return column
+
+
+def _scalar(value: Any) -> Any:
+    return value if isinstance(value, str | int | float | None) else str(value)
