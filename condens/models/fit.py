@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from condens.evaluation.conformal import Conformal
+from condens.models import partitions
 from condens.models.calibration import calibration
 from condens.models.conformalize import conformalize
 from condens.models.forecast import Forecast
@@ -106,18 +107,19 @@ class Fit:
         Returns
         -------
         DataFrame, Series or Distribution
-            One row for each row of `newdata`, in its order and with its index.
+            One row for each row of `newdata`, in its order and with its index. For a Dask
+            DataFrame it is a lazy Dask object.
         """
-        return predict(
-            self._model,
-            newdata,
-            type,
-            at=at,
-            level=level,
-            margin=margin,
-            out_of_sample=out_of_sample,
-            conformal=self._conformal,
-        )
+        options: dict[str, Any] = {
+            "type": type,
+            "at": at,
+            "level": level,
+            "margin": margin,
+            "out_of_sample": out_of_sample,
+        }
+        if partitions.is_partitioned(newdata):
+            return partitions.predict(self, newdata, **options)
+        return predict(self._model, newdata, conformal=self._conformal, **options)
 
     def score(
         self,

@@ -130,7 +130,7 @@ class Forecast:
             return out
 
         def chunk(part: Distribution, rows: slice) -> Array:
-            return values(part, _in_turn(part, self.observed[rows]), *(e[rows] for e in extras))
+            return values(part, part._wrap(self.observed[rows]), *(e[rows] for e in extras))
 
         return self.collect(chunk, *shape, points=points)
 
@@ -206,13 +206,6 @@ class Forecast:
 
     def table(self, values: Array, columns: Any) -> pd.DataFrame:
         return pd.DataFrame(values, index=self.frame.index, columns=columns, copy=False)
-
-
-def _in_turn(distribution: Distribution, y: Array) -> Array:
-    """Move each angle by whole turns into the one turn on which its CDF is defined."""
-    if not (period := distribution.measure.period):
-        return y
-    return y - period * np.floor((y - distribution.ppf(0)) / period)
 
 
 def check_size(rows: int, width: int) -> None:

@@ -25,9 +25,8 @@ def update(model: Model, formula: str | None, data: Any, changes: dict[str, Any]
             'The first argument is a formula such as ". ~ . - x". For rows, use data=.'
         )
     design = model.design
-    # "." is written out, so that new columns, of weights for one, do not become predictors.
-    spelt = "." in design.formula.partition("~")[2] and (data is not None or "weights" in changes)
-    text = design.written_out(design.terms) if spelt else design.formula
+    # "." is written out, so that further columns of new data do not become predictors.
+    text = design.formula if data is None else design.written_out(design.terms)
     text = text if formula is None else updated_formula(design, formula)
     options = {name: value for name, value in changes.items() if name != "weights"}
     if data is not None:
