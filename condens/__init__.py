@@ -1,6 +1,8 @@
 """Conditional density estimation with R-style formulas."""
 
+from condens import families
+from condens.models.cadet import cadet, cadet_forest
 from condens.models.compare import compare
 
-__all__ = ["compare"]
+__all__ = ["cadet", "cadet_forest", "compare", "families"]
 __version__ = "0.1.0"

@@ -25,6 +25,8 @@ class Measure:
         probability. Without one, a density is per unit of length.
     atoms
         The points of an otherwise continuous response whose density is a probability.
+    period
+        The length of the circle, for an angle.
     levels
         The number of levels of a factor, which are coded 0, 1, ... with a step of 1.
     margins
@@ -36,6 +38,7 @@ class Measure:
     step: float | None = None
     origin: float = 0.0
     atoms: tuple[float, ...] = ()
+    period: float | None = None
     levels: int = 0
     margins: tuple[Measure, ...] = ()
     simplex: bool = False
@@ -101,6 +104,12 @@ class Distribution(ABC):
     def margin(self, column: int) -> Distribution:
         """The distribution of one column of a vector response, by position."""
         raise InputError("Only a vector response has margins. Leave out margin=.")
+
+    def _wrap(self, y: Vector) -> Vector:
+        """Each row's observation as its CDF counts it: for an angle, in the turn about the mean."""
+        if not (period := self.measure.period):
+            return y
+        return y - period * np.round((y - self.mean()) / period)
 
     def __getitem__(self, rows: Rows | int) -> Distribution:
         return self._take(np.atleast_1d(np.arange(len(self))[rows]))

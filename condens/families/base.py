@@ -35,6 +35,8 @@ class Family:
         A `Support`, such as ``families.POSITIVE``.
     fixed
         The parameters that a leaf does not estimate for itself.
+    like_mean
+        A parameter that says little beside the mean, which short reports leave out.
     maxima
         How many of the statistics, the last ones, combine by maximum instead of by sum.
     takes_exposure
@@ -56,6 +58,7 @@ class Family:
     parameters: Any = ()
     support: Any = REAL
     fixed: Any = ()
+    like_mean: Any = None
 
     def constants(self, sample: Sample) -> Vector:
         """Numbers worked out once from all rows, for `statistics` and `fit`.

@@ -73,9 +73,7 @@ class _BoxCoxNormal(stats.rv_continuous):
         reach = np.where(near | (nu > 0), np.minimum(distance, 10), 7.5)
         offset = (reach + 10 + 2 * sigma) * share
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            ratio = np.where(
-                near, np.log(offset / distance), np.log1p((offset - reach) / distance)
-            )
+            ratio = np.where(near, np.log(offset / distance), np.log1p((offset - reach) / distance))
             mass = np.cosh(t) * share * share[::-1] * np.exp(-((offset - reach) ** 2) / 2)
             mass /= mass.sum(-1, keepdims=True)
             y = np.where(mass > 1e-300, np.exp(np.maximum(ratio, -700) / nu), 0)
@@ -106,6 +104,7 @@ class BoxCox(Positive):
     name = "box_cox"
     aliases = ("bccg", "lms")
     parameters = ("mu", "sigma", "nu")
+    like_mean = "mu"
     fixed = ("nu",)
 
     def __init__(self, nu: float | None = None, light_tail: bool = False) -> None:

@@ -31,6 +31,7 @@ class VonMises(Family):
 
     name = "von_mises"
     parameters = ("mu", "kappa")
+    like_mean = "mu"
     support = ANGLES
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:

@@ -21,6 +21,7 @@ class Poisson(Family):
     name = "poisson"
     aliases = ("pois",)
     parameters = ("lambda",)
+    like_mean = "lambda"
     support = COUNTS
     takes_exposure = True
 
@@ -55,6 +56,7 @@ class NegativeBinomial(Family):
     name = "negative_binomial"
     aliases = ("nbinom", "negbin", "nb")
     parameters = ("size", "mu")
+    like_mean = "mu"
     fixed = ("size",)
     support = COUNTS
     takes_exposure = True
@@ -99,6 +101,7 @@ class Geometric(Family):
     name = "geometric"
     aliases = ("geom",)
     parameters = ("prob",)
+    like_mean = "prob"
     support = COUNTS
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -123,6 +126,7 @@ class Bernoulli(Family):
     name = "bernoulli"
     aliases = ("binomial",)
     parameters = ("prob",)
+    like_mean = "prob"
     support = BINARY
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:

@@ -111,6 +111,11 @@ class TransformedNormal(VectorFamily):
                 position += 1
         return impurity
 
+    def standard_errors(self, parameters: Matrix, n: Vector) -> Matrix:
+        d = len(self.coordinates)
+        sd, correlation = parameters[:, d : 2 * d], parameters[:, 2 * d :]
+        return np.hstack([sd, sd / math.sqrt(2), 1 - correlation**2]) / np.sqrt(n)[:, None]
+
     def distribution(self, *parameters: Vector) -> Law:  # type: ignore[override]
         d, values = len(self.coordinates), np.stack(parameters, -1)
         correlation = np.ones((*values.shape[:-1], d, d))

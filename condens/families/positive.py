@@ -68,6 +68,7 @@ class Gamma(Positive):
 
     name = "gamma"
     parameters = ("shape", "rate")
+    like_mean = "rate"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         scaled = y / constants[0]
@@ -93,6 +94,7 @@ class Lognormal(Positive):
     name = "lognormal"
     aliases = ("lnorm",)
     parameters = ("meanlog", "sdlog")
+    like_mean = "meanlog"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         logs = np.log(y / constants[0])
@@ -117,6 +119,7 @@ class Exponential(Positive):
     name = "exponential"
     aliases = ("exp",)
     parameters = ("rate",)
+    like_mean = "rate"
     support = NON_NEGATIVE
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -139,6 +142,7 @@ class InverseGaussian(Positive):
     name = "inverse_gaussian"
     aliases = ("invgauss", "wald")
     parameters = ("mean", "shape")
+    like_mean = "mean"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         scaled = y / constants[0]
@@ -163,6 +167,7 @@ class Rayleigh(Positive):
 
     name = "rayleigh"
     parameters = ("scale",)
+    like_mean = "scale"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         scaled = y / constants[0]
@@ -223,6 +228,7 @@ class Weibull(Positive):
 
     name = "weibull"
     parameters = ("shape", "scale")
+    like_mean = "scale"
     fixed = ("shape",)
 
     def __init__(self, shape: float | None = None) -> None:

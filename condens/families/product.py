@@ -44,7 +44,9 @@ class Product(Family):
 
     name = "product"
 
-    def __init__(self, *each: Any, parts: tuple[Any, ...] = (), names: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, *each: Any, parts: tuple[Any, ...] = (), names: tuple[str, ...] = ()
+    ) -> None:
         self.parts = tuple(resolve(part) for part in each or parts)
         self.names = tuple(names)
         if len(self.parts) < 2 or any(p.support.margins or p.support.period for p in self.parts):
@@ -88,7 +90,9 @@ class Product(Family):
         return " x ".join(part.label for part in self.parts)
 
     def terms(self) -> tuple[Term, ...]:
-        return tuple(replace(t, column=j) for j, part in enumerate(self.parts) for t in part.terms())
+        return tuple(
+            replace(t, column=j) for j, part in enumerate(self.parts) for t in part.terms()
+        )
 
     def distribution(self, *parameters: Vector) -> Law:  # type: ignore[override]
         return _Independent([part.distribution(*parameters[at]) for part, at in self._blocks()])

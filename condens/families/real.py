@@ -27,6 +27,7 @@ class Gaussian(Family):
     name = "gaussian"
     aliases = ("normal", "norm")
     parameters = ("mean", "sd")
+    like_mean = "mean"
 
     def __init__(self, sd: float | None = None) -> None:
         if sd is not None:

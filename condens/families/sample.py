@@ -40,7 +40,9 @@ class Sample:
         """Build a sample, filling in what is not given."""
         y = np.asarray(y, float)
         ones = np.broadcast_to(1.0, len(y))
-        weights, exposure = (ones if v is None else np.asarray(v, float) for v in (weights, exposure))
+        weights, exposure = (
+            ones if v is None else np.asarray(v, float) for v in (weights, exposure)
+        )
         unnamed = ("y",) if y.ndim == 1 else tuple(f"y{j + 1}" for j in range(y.shape[1]))
         return cls(y, weights, exposure, names or unnamed, levels)
 

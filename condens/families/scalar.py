@@ -46,7 +46,9 @@ def digamma_trigamma(x: float) -> tuple[float, float]:
         x += 1
     r = 1 / x
     s = r * r
-    series = 1 / 12 - s * (1 / 120 - s * (1 / 252 - s * (1 / 240 - s * (1 / 132 - s * 691 / 32760))))
+    series = 1 / 12 - s * (
+        1 / 120 - s * (1 / 252 - s * (1 / 240 - s * (1 / 132 - s * 691 / 32760)))
+    )
     first += math.log(x) - r / 2 - s * series
     second += r + s / 2 + r * s * (1 / 6 - s * (1 / 30 - s * (1 / 42 - s / 30)))
     return first, second

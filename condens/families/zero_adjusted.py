@@ -53,6 +53,10 @@ class ZeroAdjusted(Family):
         return ("p_zero", *self.base.parameters)
 
     @property
+    def like_mean(self) -> str | None:
+        return self.base.like_mean
+
+    @property
     def support(self) -> Support:
         return with_zero(self.base.support)
 

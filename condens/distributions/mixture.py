@@ -1,0 +1,137 @@
+"""Each row a weighted mixture of components that the rows share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse, special
+
+from condens.arrays import Array, Matrix, Vector
+from condens.distributions.base import Distribution
+from condens.roots import invert_continuous, invert_discrete
+
+VALUES_AT_ONCE = 500_000
+
+
+def _chunks(length: int, values_each: int) -> Iterator[slice]:
+    step = max(VALUES_AT_ONCE // max(values_each, 1), 1)
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+class Mixture(Distribution):
+    """Row i mixes the components ``index[i]`` with ``weights[i]``, which sum to 1."""
+
+    def __init__(self, components: Distribution, index: Matrix, weights: Matrix) -> None:
+        self.components, self.index, self.weights = components, index, weights
+        self.measure = components.measure
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def _take(self, rows: Vector) -> Mixture:
+        return Mixture(self.components, self.index[rows], self.weights[rows])
+
+    def _in_use(self) -> tuple[Distribution, Matrix]:
+        """The components that these rows use, and `index` as positions among them."""
+        used = np.zeros(len(self.components), bool)
+        used[self.index] = True
+        return self.components._take(np.flatnonzero(used)), (np.cumsum(used) - 1)[self.index]
+
+    def _each(self, method: str, points: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield some rows, and their components' values: points by rows by components."""
+        width = self.index.shape[1]
+        for rows in _chunks(len(self), len(points) * width):
+            parts = self.components._take(self.index[rows].ravel())
+            at = points if points.shape[1] == 1 else np.repeat(points[:, rows], width, 1)
+            yield rows, getattr(parts, method)(at).reshape(len(points), -1, width)
+
+    def _average(self, method: str, points: Array) -> Array:
+        out = np.empty((len(points), len(self)))
+        if points.shape[1] > 1:
+            for rows, values in self._each(method, points):
+                out[:, rows] = np.einsum("mnc,nc->mn", values, self.weights[rows])
+            return out
+        parts, index = self._in_use()
+        starts = np.arange(len(self) + 1) * index.shape[1]
+        weights = sparse.csr_array((self.weights.ravel(), index.ravel(), starts))
+        for some in _chunks(len(points), len(parts)):
+            out[some] = (weights @ getattr(parts, method)(points[some]).T).T
+        return out
+
+    def _cdf(self, y: Array) -> Array:
+        return self._average("_cdf", y)
+
+    def _sf(self, y: Array) -> Array:
+        return self._average("_sf", y)
+
+    def _logpdf(self, y: Array) -> Array:
+        if y.shape[1] == 1 and len(self) > 1:
+            out = np.log(self._average("pdf", y))
+            # Only where the densities underflow is it worth going row by row on the log scale.
+            for point in np.flatnonzero((np.abs(out) > 690).any(1)):
+                if np.isfinite(self._in_use()[0]._logpdf(y[[point]])).any():
+                    rows = np.flatnonzero(np.abs(out[point]) > 690)
+                    out[point, rows] = self._take(rows)._log_sum(y[[point]])[0]
+            return out
+        return self._log_sum(y)
+
+    def _log_sum(self, y: Array) -> Array:
+        out = np.empty((len(y), len(self)))
+        for rows, values in self._each("_logpdf", y):
+            out[:, rows] = special.logsumexp(values + np.log(self.weights[rows]), -1)
+        return out
+
+    def _ppf(self, p: Array) -> Array:
+        # A mixture's quantile lies between those of its components.
+        low, high = np.empty((2, len(p), len(self)))
+        if p.shape[1] == 1:
+            parts, index = self._in_use()
+            for i in range(len(p)):
+                values = parts._ppf(p[[i]])[0][index]
+                low[i], high[i] = values.min(1), values.max(1)
+        else:
+            for rows, values in self._each("_ppf", p):
+                low[:, rows], high[:, rows] = values.min(-1), values.max(-1)
+        p = np.broadcast_to(p, low.shape)
+        out, open_ = np.where(p == 1, high, low), (p > 0) & (p < 1) & (low < high)
+        row = np.nonzero(open_)[1]
+
+        def cdf(y: Vector, which: Vector) -> Vector:
+            return self._take(row[which])._cdf(y[None])[0] if len(y) else y
+
+        invert = invert_discrete if self.measure.discrete else invert_continuous
+        out[open_] = invert(cdf, p[open_], low[open_], high[open_])
+        return out
+
+    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
+        picks = np.empty((size, len(self)), int)
+        below = np.cumsum(self.weights, 1)[:, :-1]
+        for draws in _chunks(size, self.index.size):
+            column = (rng.random((*picks[draws].shape, 1)) >= below).sum(-1)
+            picks[draws] = self.index[np.arange(len(self)), column]
+        drawn = self.components._take(picks.ravel())._rvs(1, rng)[0]
+        return drawn.reshape(*picks.shape, *drawn.shape[1:])
+
+    def weigh(self, values: Array) -> Array:
+        """Each row's average of values that are rows by components."""
+        weights = self.weights.reshape(self.weights.shape + (1,) * (values.ndim - 2))
+        return (weights * np.where(weights > 0, values, 0)).sum(1)
+
+    def component_means(self) -> Array:
+        parts, index = self._in_use()
+        return parts.mean()[index]
+
+    def mean(self) -> Array:
+        return self.weigh(self.component_means())
+
+    def var(self) -> Array:
+        parts, index = self._in_use()
+        means = self.component_means()
+        mean = self.weigh(means)
+        with np.errstate(invalid="ignore"):
+            spread = self.weigh(parts.var()[index] + (means - mean[:, None]) ** 2)
+        return np.where(np.isinf(mean), np.inf, spread)
+
+    def margin(self, column: int) -> Mixture:
+        return Mixture(self.components.margin(column), self.index, self.weights)

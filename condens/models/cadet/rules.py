@@ -1,0 +1,135 @@
+"""A tree's splits in words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from condens.arrays import Vector
+from condens.formula import Predictor
+from condens.trees.nodes import Tree
+
+LEVELS_LISTED = 5  # a longer list of levels gives way to its complement, if that is shorter
+
+
+@dataclass(frozen=True)
+class Condition:
+    """All that the splits above a node ask of one predictor.
+
+    Attributes
+    ----------
+    low, high
+        A value is at least `low` and below `high`.
+    levels
+        For a factor, which levels pass.
+    missing, saw_missing
+        Whether a missing value passes, and whether that was learned and so is worth saying.
+    """
+
+    predictor: Predictor
+    levels: Vector
+    low: float = -np.inf
+    high: float = np.inf
+    missing: bool = True
+    saw_missing: bool = False
+
+    def __str__(self) -> str:
+        name, passing = self.predictor.name, self._values()
+        if passing is None:
+            return f"{name} is missing"
+        if not passing:
+            return f"{name} is not missing"
+        return f"{passing} or missing" if self.or_missing else passing
+
+    @property
+    def or_missing(self) -> bool:
+        return self.missing and self.saw_missing
+
+    def _values(self) -> str | None:
+        """The values that pass: None for none, and empty for all."""
+        name, label = self.predictor.name, self.predictor.label
+        if self.predictor.levels:
+            return self._level_list()
+        if self.low >= self.high:
+            return None
+        if self.high == np.inf:
+            return "" if self.low == -np.inf else f"{name} >= {label(self.low)}"
+        start = "" if self.low == -np.inf else f"{label(self.low)} <= "
+        return f"{start}{name} < {label(self.high)}"
+
+    def _level_list(self) -> str | None:
+        name, levels = self.predictor.name, np.array(self.predictor.levels, object)
+        inside, outside = levels[self.levels], levels[~self.levels]
+        if not len(inside) or not len(outside):
+            return "" if len(inside) else None
+        if len(inside) == 1:
+            return f"{name} = {inside[0]}"
+        if len(outside) == 1 and len(inside) > 2:
+            return f"{name} != {outside[0]}"
+        if len(inside) > max(LEVELS_LISTED, len(outside)):
+            return f"{name} not in {{{', '.join(outside)}}}"
+        return f"{name} in {{{', '.join(inside)}}}"
+
+
+class Rules:
+    """The conditions that lead to each node, with repeated cuts of a predictor merged."""
+
+    def __init__(
+        self, tree: Tree, predictors: Sequence[Predictor], level_bins: Sequence[Vector | None]
+    ) -> None:
+        self.tree = tree
+        self.conditions: dict[int, dict[int, Condition]] = {0: {}}
+        for node in np.flatnonzero(~tree.is_leaf).tolist():
+            j, above = int(tree.feature[node]), self.conditions[node]
+            before = above.get(j) or Condition(
+                predictors[j], np.ones(len(predictors[j].levels), bool)
+            )
+            for child, condition in enumerate(self._children(node, before, level_bins[j])):
+                self.conditions[tree.left[node] + child] = {**above, j: condition}
+
+    def _children(self, node: int, before: Condition, bins: Vector | None) -> list[Condition]:
+        tree, cut = self.tree, float(self.tree.threshold[node])
+        if bins is None:
+            goes_left = np.arange(len(before.levels)) < cut
+            sides = [
+                replace(before, high=min(before.high, cut)),
+                replace(before, low=max(before.low, cut)),
+            ]
+        else:
+            goes_left = np.unpackbits(tree.subset[node], bitorder="little")[bins] == 1
+            sides = [before, before]
+        return [
+            replace(
+                side,
+                levels=before.levels & (goes_left == is_left),
+                missing=before.missing and tree.missing_left[node] == is_left,
+                saw_missing=before.saw_missing or tree.saw_missing[node],
+            )
+            for side, is_left in zip(sides, (True, False), strict=True)
+        ]
+
+    def step(self, node: int) -> str:
+        """The condition on the predictor of the last split."""
+        if node == 0:
+            return "all rows"
+        return str(self.conditions[node][self.tree.feature[self.tree.parent[node]]])
+
+    def rule(self, node: int) -> str:
+        """Every condition."""
+        conditions = list(self.conditions[node].values())
+        several = len(conditions) > 1
+        texts = (
+            f"({c})" if several and str(c).endswith("or missing") else str(c) for c in conditions
+        )
+        return " and ".join(texts) or "all rows"
+
+    def branches(self, node: int) -> str:
+        """The lines that lead to a node in a printed tree."""
+        drawn, tree = "", self.tree
+        while node > 0:
+            is_last = node != tree.left[tree.parent[node]]
+            own, passing = ("`-- ", "    ") if is_last else ("|-- ", "|   ")
+            drawn, node = (passing if drawn else own) + drawn, tree.parent[node]
+        return drawn
