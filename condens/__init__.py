@@ -3,6 +3,7 @@
 from condens import families
 from condens.models.cadet import cadet, cadet_forest
 from condens.models.compare import compare
+from condens.storage import load
 
-__all__ = ["cadet", "cadet_forest", "compare", "families"]
+__all__ = ["cadet", "cadet_forest", "compare", "families", "load"]
 __version__ = "0.1.0"

@@ -10,7 +10,7 @@ from pandas.api import types
 
 from condens.arrays import Vector
 from condens.errors import InputError
-from condens.formula.text import why_text
+from condens.formula.text import PLAIN_NUMBER, why_text
 
 MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -35,15 +35,11 @@ def plain(column: pd.Series) -> pd.Series:
     if dtype.kind == "M" or content in ("date", "datetime", "datetime64"):
         return _dates(column)
     if dtype.kind == "m" or content in ("timedelta", "timedelta64"):
-        spans = column.astype("timedelta64[us]").to_numpy()
-        return _like(column, spans / np.timedelta64(1, "D"))
+        return _like(column, _days(column))
     if content in _NUMBERS:
         return _like(column, column.astype(object).where(column.notna()).to_numpy(float))
-    if content == "complex" or (content != "string" and not present.map(types.is_scalar).all()):
-        raise InputError(
-            f'"{column.name}" holds values of type {type(present.iloc[-1]).__name__}.\n'
-            "Convert it to numbers, dates or text, or leave it out of the formula."
-        )
+    if content != "string":
+        _check_could_be_levels(present)
     return as_factor(column)
 
 
@@ -65,12 +61,9 @@ def as_factor(column: pd.Series) -> pd.Series:
         ordered = column.cat.ordered
     else:
         (codes, values), ordered = pd.factorize(column), False
-    found = list(values)
-    labels = [level_label(value) for value in found]
-    by_value = all(isinstance(value, Real) for value in found)
-    order = range(len(found))
-    ranks = order if ordered else sorted(order, key=(found if by_value else labels).__getitem__)
-    levels = pd.Index(list(dict.fromkeys(labels[rank] for rank in ranks)), dtype=object)
+    labels = [level_label(value) for value in values.tolist()]
+    distinct = list(dict.fromkeys(labels))
+    levels = pd.Index(distinct if ordered else sorted(distinct, key=_rank), dtype=object)
     positions = np.append(levels.get_indexer(pd.Index(labels, dtype=object)), -1)
     return _like(column, pd.Categorical.from_codes(positions[codes], levels, ordered=ordered))
 
@@ -98,14 +91,42 @@ def level_label(value: Any) -> str:
     return str(value)
 
 
+def _check_could_be_levels(present: pd.Series) -> None:
+    """Allow text among numbers, which is diagnosed later, or one type of single values."""
+    examples = {type(value): value for value in present}
+    odd = [v for v in examples.values() if isinstance(v, bool) or not isinstance(v, str | Real)]
+    if odd and (len(examples) > 1 or types.is_list_like(odd[0]) or types.is_complex(odd[0])):
+        found = " and ".join(f"{cls.__name__} ({value!s:.30})" for cls, value in examples.items())
+        raise InputError(
+            f'"{present.name}" holds values of type {found}.\n'
+            "Convert it to numbers, dates or text, or leave it out of the formula."
+        )
+
+
+def _rank(label: str) -> tuple[float, str]:
+    """Sort numbers by value, and then text."""
+    return (float(label.strip()) if PLAIN_NUMBER.fullmatch(label) else np.inf), label
+
+
 def _like(column: pd.Series, values: Any) -> pd.Series:
     values = values.array if isinstance(values, pd.Series) else values
     return pd.Series(values, index=column.index, name=column.name, copy=False)
 
 
+def _days(spans: pd.Series) -> Vector:
+    try:
+        return spans.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
+    except pd.errors.OutOfBoundsTimedelta:
+        raise InputError(f'"{spans.name}" has too long a duration. Convert it to days.') from None
+
+
 def _dates(column: pd.Series) -> pd.Series:
-    zoned = any(getattr(value, "tzinfo", None) for value in column.dropna().iloc[:1])
     if isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(object)
+    sample = column.dropna().iloc[: None if column.dtype == object else 1]
+    zones = {getattr(value, "tzinfo", None) is not None for value in sample}
+    if len(zones) > 1:
+        raise InputError(f'Only some dates in "{column.name}" have a time zone. Give all or none.')
+    zoned = any(zones)
     instants = pd.to_datetime(column, utc=True).dt.as_unit("us")
     return instants if zoned else instants.dt.tz_localize(None)

@@ -84,7 +84,7 @@ def basis(transform: str, state: State, x: pd.Series, *arguments: Any, **options
     known = values[present] if present.any() else np.zeros(1)
     result = TRANSFORMS[transform](known, *arguments, _state=state, **options)
     matrix = np.column_stack(list(result.values())) if isinstance(result, dict) else result
-    expanded = np.tile(values[:, None], matrix.shape[1])
+    expanded = np.repeat(values[:, None], matrix.shape[1], axis=1)
     expanded[present] = np.asarray(matrix)[: present.sum()]
     return expanded
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 from condens.errors import InputError
 
 MAX_CHARACTERS = 1_000_000
-MAX_NESTING = 50
+MAX_NESTING = 100
 
 _NAME = r"(?:[^\W\d]|\.(?!\d))[\w.]*"
 _TOKEN = re.compile(

@@ -10,7 +10,7 @@ from condens.errors import InputError, warn
 MAX_LEVELS = 10_000
 FEW_LEVELS = 20  # up to this many whole numbers written as text are taken to be codes
 
-_PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
+PLAIN_NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
 _SIGN = r"[-+\u2212\u2013(]?"
 _UNIT = r"(?:[$€£¥%]|[A-Z]{3}(?= )|(?<= )[A-Z]{3})?"
 _ANY_NUMBER = re.compile(
@@ -60,7 +60,7 @@ def check_text(column: pd.Series) -> None:
 def why_text(column: pd.Series) -> str:
     """Explain why a column that should be numbers is text, from its first offending value."""
     present = column.dropna()
-    odd = present[~present.isin([*filter(_PLAIN_NUMBER.fullmatch, column.cat.categories)])]
+    odd = present[~present.isin([*filter(PLAIN_NUMBER.fullmatch, column.cat.categories)])]
     culprits = odd if len(odd) else present
     value, bare = culprits.iloc[0], culprits.iloc[0].strip()
     if not len(odd):

@@ -26,6 +26,8 @@ def updated_formula(design: Design, change: str) -> str:
     warn_of_arithmetic(right)
     terms = right_terms(right, old_terms, design.variables)
     response = left.text if left else "."
+    if len(design.response.names) > 1 and left and left.kind != "dot" and left.named("dot"):
+        raise InputError('"." cannot stand for several responses here. Write them out in cbind().')
     bare = old_left.kind in ("name", "call") or response == "."
     old = old_left.text if bare else f"({old_left.text})"
     for token in reversed(tokenize(response)):

@@ -97,13 +97,18 @@ class Response:
 
     @property
     def transformed(self) -> bool:
-        """Whether the numbers modelled are other than the columns themselves."""
-        return not self.levels and self.names != self.variables
+        """Whether what is modelled is other than the columns themselves."""
+        return self.names != self.variables
 
     def encode(self, columns: Sequence[pd.Series], unseen: Unseen) -> Array:
         if self.levels:
             return _positions(columns[0], self.levels, unseen)
         for column in columns:
+            if len(columns) > 1 and is_text(column) and column.count():
+                raise InputError(
+                    f'A vector response must be numbers, but "{column.name}" is a factor.\n'
+                    "Convert it, or model it on its own."
+                )
             if column.dtype.kind == "M":
                 raise InputError(
                     f'The response "{column.name}" is a date.\n'

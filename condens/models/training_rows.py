@@ -22,7 +22,6 @@ def with_used_columns(fit: T) -> T:
     def narrowed(model: Model) -> Frame:
         design, table = model.rows.design, model.rows.table
         used = {*design.response.variables, *design.variables, design.weights_column}
-        used |= {value for value in [model.options.get("folds")] if isinstance(value, str)}
         return replace(model.rows, table=table[[name for name in table if name in used]])
 
     return _with_training(fit, narrowed)
