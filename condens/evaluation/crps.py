@@ -41,6 +41,15 @@ def crps(distribution: Distribution, y: Vector, tolerance: float = TOLERANCE) ->
     return total
 
 
+def sampled_crps(
+    distribution: Distribution, y: Vector, draws: int, rng: np.random.Generator
+) -> Vector:
+    """Estimate E|Y - y| - E|Y - Y'| / 2 without bias, from `draws` draws a row."""
+    excess = np.sort(distribution.rvs(draws, rng), axis=0) - y
+    levels = np.linspace(0, 1, draws)[:, None]
+    return 2 * (excess * ((excess > 0) - levels)).mean(axis=0)
+
+
 def _scale(distribution: Distribution, scale: Vector) -> Vector:
     """Replace the scale of rows that have most of their probability on one point."""
     if distribution.measure.step is not None:

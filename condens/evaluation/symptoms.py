@@ -25,10 +25,19 @@ class Finding:
     symptom: str
     sentence: str
 
-    def placed(self, place: str) -> "Finding":
-        """Say which rows or response it is about, unless `place` is empty."""
-        sentence = f"For {place}, {self.sentence[0].lower()}{self.sentence[1:]}"
-        return Finding(self.symptom, sentence) if place else self
+
+def merged(placed: list[tuple[str, Finding]]) -> list[Finding]:
+    """Give one finding a symptom, with the places (groups or responses) where it was seen."""
+    out = []
+    for symptom in dict.fromkeys(finding.symptom for _, finding in placed):
+        (place, first), *others = (pair for pair in placed if pair[1].symptom == symptom)
+        sentence = first.sentence
+        if place:
+            sentence = f"For {place}, {sentence[0].lower()}{sentence[1:]}"
+        if others:
+            sentence += f" Likewise for {'; '.join(where for where, _ in others)}."
+        out.append(Finding(symptom, sentence))
+    return out
 
 
 def findings(bounds: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:
@@ -45,18 +54,20 @@ def findings(bounds: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:
         symptom = "too narrow" if found["upper"][0] == "light" else "too wide"
         evidence = f"{found['upper'][1]}, and {found['lower'][1]}"
         return [Finding(symptom, f"The distributions are {symptom}: {evidence}.")]
-    out = [
-        Finding(f"{kind} {side} tail", f"The {side} tail is too {kind}: {evidence}.")
-        for side, (kind, evidence) in found.items()
-    ]
+    if found:
+        # A wrong tail drags the centre with it, which would be no news.
+        return [
+            Finding(f"{kind} {side} tail", f"The {side} tail is too {kind}: {evidence}.")
+            for side, (kind, evidence) in found.items()
+        ]
     levels = np.array(list(CENTRE))
     below = shares_below(bounds, weights, levels)
     worst = np.abs(below - levels).argmax()
     share, level = below[worst], levels[worst]
     if abs(share - level) > CENTRE_MARGIN and chance(share, level, n) < significance:
         where = f"{percent(share)} of rows lie below the {CENTRE[level]}"
-        out.append(Finding("wrong shape", f"The centre has the wrong shape: {where}."))
-    return out
+        return [Finding("wrong shape", f"The centre is off: {where}.")]
+    return []
 
 
 def confidence_findings(confidence: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:

@@ -9,10 +9,10 @@ from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
 from condens.evaluation.means import effective_rows
 from condens.evaluation.pit import pit_bounds, shares_below
-from condens.evaluation.symptoms import Finding, confidence_findings, findings
+from condens.evaluation.symptoms import Finding, confidence_findings, findings, merged
 from condens.models.forecast import Forecast
 from condens.models.groups import group_values, groups
-from condens.models.model import Model
+from condens.models.model import SYMPTOMS, Model
 from condens.reports.content import Column, Content, Table
 from condens.reports.numbers import percent
 
@@ -53,9 +53,9 @@ def calibration_table(
             pair = values[mask], weights[mask]
             keys = [each.names[0]] * (len(scalars) > 1) + [label] * (masks is not None)
             rows += [(*keys, *row) for row in (_bins if is_factor else _shares)(*pair)]
-            place = [each.names[0]] * (len(scalars) > 1) + [f"{heading} {label}"] * bool(masks)
+            place = [each.names[0]] * (len(scalars) > 1) + [_where(heading, label)] * bool(masks)
             tested = (confidence_findings if is_factor else findings)(*pair, tests)
-            found += [finding.placed(", ".join(place)) for finding in tested]
+            found += [(", ".join(place), finding) for finding in tested]
 
     styles: list[Any] = [("response", "text")] * (len(scalars) > 1)
     styles += [(heading, "text")] * (masks is not None)
@@ -73,17 +73,24 @@ def calibration_table(
             footnote += f" Chance alone moves the 50% share by up to {percent(min(margin, 0.5))}."
     columns = zip(styles, zip(*rows, strict=True), strict=True)
     made = tuple(Column(name, values, style) for (name, style), values in columns)
-    return Table("calibration", title, made, footnote), found
+    return Table("calibration", title, made, footnote), merged(found)
 
 
 def advise(model: Model, found: list[Finding]) -> tuple[str, ...]:
     """Write each finding as a note, with the model's advice unless that was given already."""
     notes, given = [], set()
     for finding in found:
-        advice = model.suggest(finding.symptom)
+        # A model's own advice may look at its training rows.
+        suggest = SYMPTOMS.__getitem__ if model.training is None else model.suggest
+        advice = suggest(finding.symptom)
         notes.append(finding.sentence + ("" if advice in given or not advice else f"\n{advice}"))
         given.add(advice)
     return tuple(notes)
+
+
+def _where(heading: str, label: str) -> str:
+    link = "" if label.startswith(("<= ", "> ")) else "in " if label.endswith("]") else "= "
+    return f"{heading} {link}{label}"
 
 
 def _shares(bounds: Matrix, weights: Vector) -> Iterator[tuple[Any, ...]]:

@@ -71,7 +71,9 @@ def compare(
         if weights is not None:
             raise InputError("The training rows have their own weights. Leave out weights=.")
         numbers = fold_numbers(models, DEFAULT_FOLDS if folds is None else folds, seed)
-        source = f"by {numbers.max() + 1}-fold cross-validation"
+        source = f"{numbers.max() + 1}-fold cross-validation"
+    else:
+        source = "new data"
 
     def forecast(these: Sequence[Model]) -> list[list[Forecast]]:
         if newdata is None:
@@ -89,7 +91,7 @@ def compare(
         labels.append(BASELINE)
         scores = Ranking.of(parts + forecast([models[best].null()]), scores)
     responses = dict.fromkeys(model.design.response.label for model in models)
-    fields.insert(0, ("Rows", f"{len(scores.weights):,}, {source if newdata is None else 'new'}"))
+    fields.insert(0, ("Rows", f"{len(scores.weights):,} ({source})"))
     title = f"Comparison of models for {' and '.join(responses)}"
     notes = (*scores.verdict(labels), *scores.notes, *scores.impossible_rows(labels))
     return Report(Content(title, tuple(fields), (scores.table(labels),), notes))
@@ -117,13 +119,14 @@ def _labels(models: Sequence[Model]) -> list[str]:
     """Name each model by its position and kind, and by what sets it apart from the others."""
     labels = []
     for k, model in enumerate(models, 1):
-        kin = [other for other in models if type(other) is type(model)]
         parts = [model.title]
         if len({other.design.formula for other in models}) > 1:
             parts.append(model.design.formula)
         for name, value in model.options.items():
             shown = _option(value)
-            differs = any(_option(other.options.get(name)) != shown for other in kin)
+            # Kinds of model differ in their defaults, which would crowd every label.
+            kin = [other for other in models if name == "family" or type(other) is type(model)]
+            differs = any(_option(other.options.get(name, value)) != shown for other in kin)
             if shown and differs and name not in ("n_jobs", "progress"):
                 parts.append(f"{name}={shown}")
         labels.append(f"{k}: {', '.join(parts)}")

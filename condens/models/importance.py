@@ -52,10 +52,11 @@ def importance(
         warn(f"The loss is infinite in {count_rows(~finite, frame.index)}, left out here.")
 
     def rise(j: int) -> tuple[float, float]:
-        after = np.zeros(len(frame))
+        total = np.zeros(finite.sum())
         for repeat in range(repeats):
-            after += losses_of(_shuffled(frame, j, stream(seed, "importance", j, repeat)))
-        return mean_and_error(after[finite] / repeats - before[finite], frame.counts[finite])
+            after = losses_of(_shuffled(frame, j, stream(seed, "importance", j, repeat)))
+            total += after[finite] - before[finite]
+        return mean_and_error(total / repeats, frame.counts[finite])
 
     names = pd.Index([each.name for each in model.design.predictors], name="predictor")
     progress = model.options["progress"]

@@ -59,6 +59,10 @@ def default_grid(landmarks: Vector, measure: Measure) -> Vector:
     cells = np.searchsorted(points, landmarks)
     crowded = np.bincount(cells)[cells] > 0.05 * len(landmarks)
     extra = snap(landmarks[crowded], measure)
+    if not measure.discrete:
+        # The density falls as steeply just beyond a crowded end.
+        beyond = 2 * landmarks[[0, -1]] - landmarks[[1, -2]]
+        extra = np.concatenate([extra, beyond[crowded[[0, -1]]]])
     return np.unique(np.concatenate([points, extra, measure.atoms]))
 
 

@@ -77,7 +77,7 @@ def _character(char: str) -> str:
 def render(content: Content) -> str:
     lines = [r"\begin{flushleft}", rf"{{\large\bfseries {escape(content.title)}\par}}\smallskip"]
     for label, value in content.fields:
-        lines.append(rf"\hangindent=2em \textbf{{{escape(label)}:}} {escape(value)}\par")
+        lines.append(rf"{{\hangindent=2em \textbf{{{escape(label)}:}} {escape(value)}\par}}")
     for table in content.tables:
         lines += _table(table)
     if content.notes:
@@ -92,7 +92,7 @@ def _heading(title: str) -> str:
 
 def _table(table: Table) -> list[str]:
     lines = [_heading(table.title) if table.title else r"\medskip"]
-    lines.append(r"{\footnotesize\setlength{\tabcolsep}{4pt}")
+    lines.append(r"{\footnotesize\setlength{\tabcolsep}{3.5pt}")
     for panel in panels(table, WIDTH):
         for start in range(
             panel.headings, max(len(panel.lines), panel.headings + 1), LINES_A_BLOCK

@@ -8,7 +8,7 @@ from condens.reports.content import Table
 from condens.reports.numbers import cells
 
 GAP = 2
-NARROWEST_TEXT = 30
+TEXT_WIDTHS = (30, 20)
 BRANCHES = re.compile(r"(?:\|   |    )*(?:[|`]-- )?")
 
 
@@ -71,17 +71,22 @@ def wrap(text: str, width: int) -> list[str]:
 def panels(table: Table, width: int) -> list[Panel]:
     """Fit a table into `width` characters. Panels after the first repeat its first column."""
     columns = strips(table)
-    least = [_least_width(strip, width) for strip in columns]
-    groups: list[list[int]] = [[]]
+    # Text is squeezed hard only if that saves a panel.
+    options = (
+        _split(columns, [_least_width(s, width, t) for s in columns], width) for t in TEXT_WIDTHS
+    )
+    return min(options, key=len)
+
+
+def _split(columns: list[Strip], least: list[int], width: int) -> list[Panel]:
+    groups: list[list[int]] = []
     for i in range(len(columns)):
-        if len(groups[-1]) > 1 and sum(least[k] + GAP for k in groups[-1]) + least[i] > width:
+        if not groups:
+            groups.append([])
+        elif len(groups[-1]) > 1 and sum(least[k] + GAP for k in groups[-1]) + least[i] > width:
             groups.append([0])
         groups[-1].append(i)
-    return [
-        _panel([columns[i] for i in group], [least[i] for i in group], width)
-        for group in groups
-        if group
-    ]
+    return [_panel([columns[i] for i in each], [least[i] for i in each], width) for each in groups]
 
 
 def _branches(text: str) -> str:
@@ -89,10 +94,10 @@ def _branches(text: str) -> str:
     return match.group() if match else ""
 
 
-def _least_width(strip: Strip, page: int) -> int:
+def _least_width(strip: Strip, page: int, text: int) -> int:
     if strip.left:
         deepest = max((len(lead) for lead, _ in strip.cells), default=0)
-        return min(strip.width, max(NARROWEST_TEXT, min(deepest + 24, page - 24)))
+        return min(strip.width, min(deepest + text, page - 24))
     longest_word = max(map(len, strip.heading.split(" ")))
     return max(replace(strip, heading="").width, min(longest_word, 16))
 

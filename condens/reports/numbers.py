@@ -72,14 +72,18 @@ def cells(table: Table) -> list[list[str]]:
         if (given := table.columns[i].errors) is not None:
             row[:] = _floats(given)
     if table.across:
-        rows = [_group(v, e, v) for v, e in zip(values.T, errors.T, strict=True)]
+        rows = [_group(v, e, None) for v, e in zip(values.T, errors.T, strict=True)]
         pairs = [[row[k] for row in rows] for k in range(len(numeric))]
     else:
         pairs = [_group(v, e, values.ravel()) for v, e in zip(values, errors, strict=True)]
     for i, column in zip(numeric, pairs, strict=True):
-        width = max((len(error) for _, error in column), default=0)
-        out[i] = [f"{value} {error:>{width}}" if width else value for value, error in column]
+        out[i] = _joined(column)
     return out
+
+
+def _joined(pairs: list[tuple[str, str]]) -> list[str]:
+    width = max((len(error) for _, error in pairs), default=0)
+    return [f"{value} {error:>{width}}" if width else value for value, error in pairs]
 
 
 def _floats(values: Sequence[Any]) -> Vector:
@@ -89,13 +93,21 @@ def _floats(values: Sequence[Any]) -> Vector:
 def _plain(column: Column) -> list[str]:
     if column.style in ("count", "percent"):
         show = count if column.style == "count" else percent
-        return [show(value) for value in _floats(column.values)]
+        errors = [np.nan] * len(column.values) if column.errors is None else column.errors
+        pairs = zip(_floats(column.values), _floats(errors), strict=True)
+        return _joined([(show(v), "" if np.isnan(v + e) else f"({show(e)})") for v, e in pairs])
     return ["" if pd.isna(value) is True else str(value) for value in column.values]
 
 
-def _group(values: Vector, errors: Vector, context: Vector) -> list[tuple[str, str]]:
-    """Format numbers that are read together, with one number of decimals where that suits all."""
+def _group(values: Vector, errors: Vector, context: Vector | None) -> list[tuple[str, str]]:
+    """Format numbers that are read together, with one number of decimals where that suits all.
+
+    They get more digits if they are very near each other or numbers of `context`. Without one,
+    they get enough to show their standard error instead.
+    """
     decimals = _shared_decimals(values, context)
+    if context is None and decimals is not None and (errors > 0).any():
+        decimals = int(np.clip(_decimals(errors[errors > 0].min(), 1), decimals, decimals + 1))
     return [_pair(value, error, decimals) for value, error in zip(values, errors, strict=True)]
 
 
@@ -109,14 +121,15 @@ def _pair(value: float, error: float, decimals: int | None) -> tuple[str, str]:
     return shown, f"({_fixed(error, decimals)})"
 
 
-def _shared_decimals(values: Vector, context: Vector) -> int | None:
+def _shared_decimals(values: Vector, context: Vector | None) -> int | None:
     finite = values[np.isfinite(values) & (values != 0)]
     if not len(finite):
         return 0
     largest, smallest = np.abs(finite).max(), np.abs(finite).min()
     decimals = _decimals(largest, DIGITS)
-    near = context[np.abs(context - finite[0]) < 0.01 * largest]
-    spread = np.ptp(np.concatenate([finite, near]))
+    spread = 0.0
+    if context is not None:
+        spread = np.ptp(np.append(finite, context[np.abs(context - finite[0]) < 0.01 * largest]))
     if NOISE < spread / largest < 10.0 ** (1 - DIGITS) and 1e-6 < largest < 1e15:
         # Four digits would show 1e9 + 1 and 1e9 + 2 as one number.
         digits = 3 if spread < 1e-5 * largest else 2 if largest >= 1000 else 1
@@ -126,7 +139,7 @@ def _shared_decimals(values: Vector, context: Vector) -> int | None:
     if (finite == np.rint(finite)).all():
         return 0
     needed = _decimals(smallest, 2)
-    if finite.min() < 0 < finite.max():
+    if context is None or finite.min() < 0 < finite.max():
         return decimals
     return max(decimals, needed) if needed <= decimals + 2 else None
 
