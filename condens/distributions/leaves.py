@@ -66,7 +66,7 @@ class Leaves:
         return (on_boundary & (nodes > 0)) / (self.n + 1)
 
     def table(self, nodes: Vector, exposure: Vector | None = None) -> pd.DataFrame:
-        """Named parameters. With several families, each row's family, and blanks for the others'."""
+        """Named parameters. With several families, each row's family too, and blanks."""
         tables = []
         for family, at, values in self.groups(nodes, exposure):
             tables.append(pd.DataFrame(values, at, list(family.parameters)))

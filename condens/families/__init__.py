@@ -3,6 +3,7 @@
 from condens.families.base import Family
 from condens.families.box_cox import BoxCox
 from condens.families.categorical import Categorical
+from condens.families.checks import check
 from condens.families.circular import VonMises
 from condens.families.counts import Bernoulli, Geometric, NegativeBinomial, Poisson
 from condens.families.multivariate import (
@@ -58,5 +59,6 @@ __all__ = [
     "ZeroBeta",
     "ZeroGamma",
     "ZeroLognormal",
+    "check",
     "register",
 ]

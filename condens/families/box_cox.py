@@ -64,7 +64,7 @@ class _BoxCoxNormal(stats.rv_continuous):
         return np.where(np.isnan(y), np.where(nu > 0, 0, np.inf), y)
 
     def _stats(self, sigma: Array, nu: Array) -> tuple[Array, Array, None, None]:
-        """Moments by a tanh-sinh rule in u = sign(nu) * z + distance, which the bound sends to 0."""
+        """Moments by a tanh-sinh rule over sign(nu) * z, which starts at the truncation."""
         sigma, nu = sigma[..., None], np.where(nu == 0, 1e-12, nu)[..., None]
         distance = 1 / (sigma * np.abs(nu))
         t = np.linspace(-4.5, 4.5, 181)

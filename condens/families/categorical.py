@@ -99,7 +99,7 @@ class Categorical(Family):
             entropy -= xlogx(means[level])
         return entropy
 
-    def distribution(self, *probabilities: Vector) -> Law:  # type: ignore[override]
+    def distribution(self, *probabilities: Vector) -> Law:
         return _Classes(np.array(self.values), np.stack(probabilities, -1))
 
     def on_boundary(self, parameters: Matrix) -> Vector:

@@ -70,7 +70,7 @@ def _covariance(family: Family, parameters: Matrix, likelihood: Likelihood) -> t
         at_peak = settled & (np.abs(slope) < 0.01 * np.sqrt(bend))
         steps[at_peak, j], information[at_peak, j, j] = step[at_peak], bend[at_peak]
     shifts, free = _shifts(steps), steps > 0
-    for i, j in combinations(np.flatnonzero(free.any(0)), 2):
+    for i, j in combinations(np.flatnonzero(free.any(0)).tolist(), 2):
         cross = (curvature(shifts[i] + shifts[j])[0] - curvature(shifts[i] - shifts[j])[0]) / 4
         information[:, i, j] = information[:, j, i] = np.where(free[:, i] & free[:, j], cross, 0)
     usable = np.isfinite(information).all((1, 2))

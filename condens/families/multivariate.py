@@ -99,7 +99,7 @@ class TransformedNormal(VectorFamily):
                 impurity += math.log(root[i, i])
         position = 2 * d
         for j in range(d):
-            # What the floor added to a variance is not in the rows, so it leaves the quadratic form.
+            # What the floor added to a variance is not in the rows, so it is taken out again.
             added, inverse[j, j] = inverse[j, j], 1 / root[j, j]
             impurity -= added * inverse[j, j] ** 2 / 2
             for i in range(j + 1, d):
@@ -116,7 +116,7 @@ class TransformedNormal(VectorFamily):
         sd, correlation = parameters[:, d : 2 * d], parameters[:, 2 * d :]
         return np.hstack([sd, sd / math.sqrt(2), 1 - correlation**2]) / np.sqrt(n)[:, None]
 
-    def distribution(self, *parameters: Vector) -> Law:  # type: ignore[override]
+    def distribution(self, *parameters: Vector) -> Law:
         d, values = len(self.coordinates), np.stack(parameters, -1)
         correlation = np.ones((*values.shape[:-1], d, d))
         i, j = np.triu_indices(d, 1)

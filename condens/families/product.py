@@ -94,7 +94,7 @@ class Product(Family):
             replace(t, column=j) for j, part in enumerate(self.parts) for t in part.terms()
         )
 
-    def distribution(self, *parameters: Vector) -> Law:  # type: ignore[override]
+    def distribution(self, *parameters: Vector) -> Law:
         return _Independent([part.distribution(*parameters[at]) for part, at in self._blocks()])
 
     def on_boundary(self, parameters: Matrix) -> Vector:

@@ -5,6 +5,7 @@ A cached `fit` keeps the code of the functions that it calls: after editing this
 """
 
 import math
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -17,12 +18,22 @@ C = TypeVar("C", bound=Callable[..., Any])
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
 
 # The compiler is handed these on first use, so that importing a family does not import numba.
-COMPILABLE: list[Callable[..., Any]] = []
+_UNDECLARED: list[Callable[..., Any]] = []
+_DECLARING = threading.Lock()
 
 
 def compilable(function: C) -> C:
-    COMPILABLE.append(function)
+    _UNDECLARED.append(function)
     return function
+
+
+def declare_to_numba() -> None:
+    """Let compiled code call the `compilable` functions."""
+    from numba.extending import register_jitable
+
+    with _DECLARING:
+        while _UNDECLARED:
+            register_jitable(error_model="numpy")(_UNDECLARED.pop())
 
 
 @compilable

@@ -115,5 +115,5 @@ class Dirichlet(VectorFamily):
     def statistics(self, y: Matrix, exposure: Vector, constants: Vector) -> Matrix:
         return np.log(closed(y))
 
-    def distribution(self, *alpha: Vector) -> Law:  # type: ignore[override]
+    def distribution(self, *alpha: Vector) -> Law:
         return _DirichletLaw(np.stack(alpha, -1))

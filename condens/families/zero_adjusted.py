@@ -63,7 +63,7 @@ class ZeroAdjusted(Family):
     def terms(self) -> tuple[Term, ...]:
         return Term(Bernoulli(), part="is_zero"), Term(self.base, part="nonzero")
 
-    def distribution(self, p_zero: Vector, *rest: Vector) -> Law:  # type: ignore[override]
+    def distribution(self, p_zero: Vector, *rest: Vector) -> Law:
         return _ZeroOr(p_zero, self.base.distribution(*rest))
 
     def on_boundary(self, parameters: Matrix) -> Vector:

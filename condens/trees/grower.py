@@ -27,7 +27,9 @@ def _scores(goal: Objective, count: int) -> search.Scores:
 def solve(goal: Objective, sums: Matrix) -> search.Scores:
     """Fit rows of sums. A term with no weight has NaN parameters."""
     scores = _scores(goal, len(sums))
-    search.evaluate(goal, np.array(sums, order="C"), len(sums), 0.0, scores)
+    search.evaluate(
+        goal, np.array(sums, order="C"), np.arange(len(sums), dtype=np.uint32), 0.0, scores
+    )
     return scores
 
 
@@ -40,6 +42,7 @@ def grow(
     min_leaf: float,
     max_depth: int | None,
     mtry: int | None = None,
+    stride: int = 1,
     seed: int = 0,
 ) -> Grown:
     """Grow a tree on some rows of `stats`, the weighted statistics, trying `mtry` predictors."""
@@ -47,18 +50,17 @@ def grow(
     depth = MAX_DEPTH if max_depth is None else min(int(max_depth), MAX_DEPTH)
     # Weights that add up to min_leaf must not miss it by a rounding.
     least = float(min_leaf) * (1 - 1e-12)
-    rules = search.Rules(least, min(least, MIN_PART), depth, int(mtry or n_features), seed)
+    rules = search.Rules(least, min(least, MIN_PART), depth, int(mtry or n_features), stride, seed)
     is_factor = np.array([each is not None for each in bins.level_bins], bool)
 
     empty = np.where(np.arange(width) < goal.n_summed, 0, -np.inf)[None]
     work = search.Scratch(
         histogram=np.repeat(empty, search.BINS * min(rules.mtry, FEATURES_AT_ONCE), 0),
         empty=empty,
-        before=np.empty((search.BINS + 1, width)),
-        after=np.empty((search.BINS + 1, width)),
         sides=np.empty((2 * search.MAX_CANDIDATES, width)),
         best=np.empty((2, width)),
         cuts=np.empty(search.MAX_CANDIDATES, np.int64),
+        picked=np.empty(2 * search.MAX_CANDIDATES, np.uint32),
         order=np.empty(search.BINS, np.int64),
         keys=np.empty(search.BINS),
         side_of_bin=np.zeros(search.BINS, np.uint8),

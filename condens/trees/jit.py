@@ -29,6 +29,8 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Any], Any]:
 
 
 # A function that only kernels in the same file call.
-inner = numba.njit(error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner: Any = numba.njit(error_model="numpy", **_INNER)
+inlined: Any = numba.njit(error_model="numpy", forceinline=True, **_INNER)
 
 ANY_VECTOR = types.Array(types.float64, 1, "A", readonly=True)

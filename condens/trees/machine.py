@@ -3,14 +3,13 @@
 The cached grower keeps their code: after editing this file, delete ``trees/__pycache__``.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, register_jitable
+from numba import extending, types
 
 from condens.trees.jit import cached
 from condens.trees.objective import LANES
@@ -19,7 +18,8 @@ _VECTOR = types.float64[::1]
 # impurity = fit(means, constants, out): the signature that families and trees share.
 FIT = types.float64(_VECTOR, _VECTOR, _VECTOR)
 
-_declare = cache(register_jitable(error_model="numpy"))
+# An intrinsic is called without its first argument, which a type checker cannot see.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 @cache
@@ -29,10 +29,8 @@ def _compile(fit: Callable[..., float], on_disk: bool) -> Any:
     return numba.cfunc(FIT, error_model="numpy")(fit)
 
 
-def address_of(fit: Callable[..., float], helpers: Iterable[Any], on_disk: bool) -> int:
-    """Compile a family's `fit`, which may call the `helpers`, and return where its code is."""
-    for helper in helpers:
-        _declare(helper)
+def address_of(fit: Callable[..., float], on_disk: bool) -> int:
+    """Compile a family's `fit` and return where its code is."""
     return _compile(fit, on_disk).address
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from condens.arrays import Matrix, Vector
-from condens.trees.jit import inner, kernel
+from condens.trees.jit import inlined, inner, kernel
 from condens.trees.machine import add_lanes, call_fit
 from condens.trees.nodes import MISSING
 from condens.trees.objective import LANES, Objective
@@ -23,12 +23,21 @@ TIE = 1e-10
 
 
 class Rules(NamedTuple):
-    """`min_part` is the least weight of a term that has any, such as a leaf's non-zero rows."""
+    """The limits of the search.
+
+    Attributes
+    ----------
+    min_part
+        The least weight of a term that has any, such as a leaf's non-zero rows.
+    stride
+        Above 1, only every so many cuts are tried at first, and then all those near the best.
+    """
 
     min_leaf: float
     min_part: float
     max_depth: int
     mtry: int
+    stride: int
     seed: int
 
 
@@ -47,11 +56,10 @@ class Scratch(NamedTuple):
 
     histogram: Matrix
     empty: Matrix
-    before: Matrix
-    after: Matrix
     sides: Matrix
     best: Matrix
     cuts: Vector
+    picked: Vector
     order: Vector
     keys: Vector
     side_of_bin: Vector
@@ -76,15 +84,15 @@ class Nodes(NamedTuple):
 
 
 @kernel()
-def evaluate(goal: Objective, sums: Matrix, count: int, min_part: float, out: Scores) -> None:
-    """Fit every term to the first `count` rows of sums, and choose each row's alternative."""
+def evaluate(goal: Objective, sums: Matrix, rows: Vector, min_part: float, out: Scores) -> None:
+    """Fit every term to some rows of sums, and choose each row's alternative."""
     for term in range(len(goal.addresses)):
         first, address = goal.offsets[term, 0], goal.addresses[term]
         means = out.means[: goal.offsets[term + 1, 0] - first]
         constants = goal.constants[goal.offsets[term, 1] : goal.offsets[term + 1, 1]]
         start, stop = goal.offsets[term, 2], goal.offsets[term + 1, 2]
         weight_column = np.uint64(goal.weight_column[term])
-        for i in range(count):
+        for i in rows:
             weight = sums[i, weight_column]
             if weight == 0 or (weight_column > 0 and weight < min_part):
                 out.term_cost[term, i] = 0.0 if weight == 0 else np.inf
@@ -96,10 +104,10 @@ def evaluate(goal: Objective, sums: Matrix, count: int, min_part: float, out: Sc
             impurity = call_fit(address, means, constants, out.parameters[i][start:stop])
             out.term_cost[term, i] = weight * impurity
     if len(goal.addresses) == 1:
-        for i in range(count):
+        for i in rows:
             out.cost[i], out.chosen[i] = out.term_cost[0, i], 0
         return
-    for i in range(count):
+    for i in rows:
         log_weight, least = max(math.log(sums[i, 0]), 0.0), np.inf
         out.cost[i], out.chosen[i] = np.inf, 0
         for option in range(len(goal.members)):
@@ -112,7 +120,7 @@ def evaluate(goal: Objective, sums: Matrix, count: int, min_part: float, out: Sc
                 least, out.cost[i], out.chosen[i] = penalised, cost, option
 
 
-@inner
+@inlined
 def _merge(out: Matrix, i: int, a: Matrix, j: int, b: Matrix, k: int, n_summed: int) -> None:
     """Row i of `out` becomes the statistics of row j of `a` and row k of `b` together."""
     width = out.shape[1]
@@ -124,10 +132,10 @@ def _merge(out: Matrix, i: int, a: Matrix, j: int, b: Matrix, k: int, n_summed: 
             out[i, lane] = max(a[j, lane], b[k, lane])
 
 
-@inner
+@inlined
 def _copy(out: Matrix, i: int, source: Matrix, j: int) -> None:
     for lane in range(out.shape[1]):
-        out[i, lane] = source[j, lane]
+        out[np.uint64(i), lane] = source[np.uint64(j), lane]
 
 
 @inner
@@ -148,20 +156,29 @@ def _fill_histogram(
 @inner
 def _cuts_along(work: Scratch, base: int, used: int, min_leaf: float, n_summed: int) -> int:
     """Put every admissible cut of the bins in `order` among the candidates; return how many."""
-    _copy(work.before, 0, work.empty, 0)
-    _copy(work.after, used, work.empty, 0)
+    histogram, order, sides = work.histogram, work.order, work.sides
     # Summing from both ends, where subtracting from the total would cancel and cannot undo a max.
-    for i in range(used):
-        j = used - 1 - i
-        _merge(work.before, i + 1, work.before, i, work.histogram, base + work.order[i], n_summed)
-        _merge(work.after, j, work.after, j + 1, work.histogram, base + work.order[j], n_summed)
-    count = 0
-    for cut in range(1, used):
-        if work.before[cut, 0] >= min_leaf and work.after[cut, 0] >= min_leaf:
-            _merge(work.sides, 2 * count, work.before, cut, work.empty, 0, n_summed)
-            _merge(work.sides, 2 * count + 1, work.after, cut, work.empty, 0, n_summed)
-            work.cuts[count] = cut
-            count += 1
+    _copy(sides, 0, work.empty, 0)
+    first = 0
+    while first < used and sides[0, 0] < min_leaf:
+        _merge(sides, 0, sides, 0, histogram, base + order[first], n_summed)
+        first += 1
+    _copy(sides, 1, work.empty, 0)
+    last = used
+    while last > first and sides[1, 0] < min_leaf:
+        last -= 1
+        _merge(sides, 1, sides, 1, histogram, base + order[last], n_summed)
+    if sides[1, 0] < min_leaf:
+        return 0
+    count = last - first + 1
+    _copy(sides, 2 * count - 1, sides, 1)
+    work.cuts[0] = first
+    for i in range(1, count):
+        j = count - 1 - i
+        below, above = order[np.uint64(first + i - 1)], order[np.uint64(first + j)]
+        _merge(sides, 2 * i, sides, 2 * i - 2, histogram, base + below, n_summed)
+        _merge(sides, 2 * j + 1, sides, 2 * j + 3, histogram, base + above, n_summed)
+        work.cuts[i] = first + i
     return count
 
 
@@ -234,12 +251,21 @@ def _search_feature(
             count = _all_subsets(work, base, used, rules.min_leaf, goal.n_summed)
         else:
             count = _cuts_along(work, base, used, rules.min_leaf, goal.n_summed)
-        evaluate(goal, work.sides, 2 * count, rules.min_part, scores)
-        winner = -1
-        for i in range(count):
-            cost = scores.cost[2 * i] + scores.cost[2 * i + 1]
-            if cost < least - tie:
-                least, winner = cost, i
+        stride = 1 if is_factor else max(min(int(math.sqrt(count / 2)), rules.stride), 1)
+        start, stop, winner = stride // 2, count, -1
+        for step in (stride, 1):
+            picked = 0
+            for i in range(start, stop, step):
+                work.picked[picked], work.picked[picked + 1] = 2 * i, 2 * i + 1
+                picked += 2
+            evaluate(goal, work.sides, work.picked[:picked], rules.min_part, scores)
+            for i in range(start, stop, step):
+                cost = scores.cost[2 * i] + scores.cost[2 * i + 1]
+                if cost < least - tie:
+                    least, winner = cost, i
+            if stride == 1 or winner < 0:
+                break
+            start, stop = max(winner - stride + 1, 0), min(winner + stride, count)
         if winner >= 0 and least < to_beat - tie:
             _copy(work.best, 0, work.sides, 2 * winner)
             _copy(work.best, 1, work.sides, 2 * winner + 1)
@@ -328,7 +354,8 @@ def grow_nodes(
         node, start, stop, depth = work.stack[pending]
         own, weight = rows[start:stop], nodes.sums[node, 0]
         _copy(work.sides, 0, nodes.sums, node)
-        evaluate(goal, work.sides, 1, 0.0, scores)
+        work.picked[0] = 0
+        evaluate(goal, work.sides, work.picked[:1], 0.0, scores)
         nodes.cost[node] = best = second = scores.cost[0]
         nodes.left[node] = nodes.rival[node] = feature = -1
         if depth == rules.max_depth or weight < 2 * rules.min_leaf:
@@ -343,8 +370,8 @@ def grow_nodes(
             batch = min(batch, len(work.histogram) // BINS)
             for i in range(tried, tried + batch if rules.mtry < n_features else 0):
                 random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                j = i + np.int64(random >> np.uint64(33)) % (n_features - i)
-                work.features[i], work.features[j] = work.features[j], work.features[i]
+                k = i + np.int64(random >> np.uint64(33)) % (n_features - i)
+                work.features[i], work.features[k] = work.features[k], work.features[i]
             drawn = work.features[tried : tried + batch]
             tried += batch
             _fill_histogram(work.histogram, codes, stats, own, drawn, goal.n_summed)

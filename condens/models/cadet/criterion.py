@@ -16,7 +16,7 @@ from condens.errors import InputError
 from condens.families import Family
 from condens.families.registry import is_built_in
 from condens.families.sample import Sample
-from condens.families.scalar import COMPILABLE
+from condens.families.scalar import declare_to_numba
 from condens.families.terms import Term
 from condens.state import stored
 from condens.trees.objective import LANES, Objective
@@ -117,7 +117,9 @@ class Criterion:
         weight_columns, columns, n_summed, _ = self._layout
         constants = [np.asarray(term.constants) for term in self.terms]
         names = [term.family.parameters for term in self.terms]
-        lengths = [list(map(len, each)) for each in zip(columns, constants, names, strict=True)]
+        lengths = [
+            [len(a), len(b), len(c)] for a, b, c in zip(columns, constants, names, strict=True)
+        ]
         longest = max(map(len, self.members))
         return Objective(
             addresses=np.array([_address(term.family) for term in self.terms], np.int64),
@@ -157,9 +159,10 @@ def _address(family: Family) -> int:
 
     from condens.trees.machine import address_of
 
+    declare_to_numba()
     try:
         # Caching a user's family would write files beside their script.
-        return address_of(family.fit, COMPILABLE, on_disk=is_built_in(family.fit))
+        return address_of(family.fit, on_disk=is_built_in(family.fit))
     except (NumbaError, TypeError) as error:
         raise InputError(
             f'numba cannot compile the fit() of family "{family.name}". Make it a @staticmethod '

@@ -29,13 +29,17 @@ from condens.trees.nodes import Tree
 # Each tree sees as many different rows as a bootstrap would, but none twice: copies of a row are
 # ties, which a density takes for a peak.
 BAG_SHARE = 1 - 1 / math.e
+# Averaging needs no exact best cut, and a coarse search refined about its best is much quicker.
+STRIDE = 8
 
 
 def _grow_one(problem: Problem, mtry: int, seed: int, number: int) -> tuple[Tree, Matrix, Vector]:
     rng, n = stream(seed, "forest", number), len(problem.sample.y)
     in_bag = np.zeros(n, bool)
     in_bag[rng.choice(n, max(int(BAG_SHARE * n), 1), replace=False, shuffle=False)] = True
-    grown = problem.grow(np.flatnonzero(in_bag), mtry=mtry, seed=int(rng.integers(2**62)))
+    grown = problem.grow(
+        np.flatnonzero(in_bag), mtry=mtry, stride=STRIDE, seed=int(rng.integers(2**62))
+    )
     return grown.tree, grown.sums[grown.tree.is_leaf], np.packbits(in_bag)
 
 
