@@ -1,0 +1,138 @@
+"""What every figure shares: its panels, colours, text and footnote."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
+from matplotlib.gridspec import GridSpec
+from matplotlib.text import Annotation
+from matplotlib.textpath import text_to_path
+from matplotlib.transforms import Bbox
+
+from condens.errors import InputError
+
+# Okabe and Ito's palette, without its yellow, which is too faint for a line.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
+DASHES = ("-", "--", "-.", ":")
+BLUE, RED = COLOURS[:2]
+INK, GREY, PALE = "#333333", "#8C8C8C", "#D9D9D9"
+SMALL = 8.0
+ONE_PANEL, EACH_PANEL = (6.4, 4.4), (3.3, 2.9)
+
+
+def literal(text: object) -> str:
+    """Keep matplotlib from reading a user's name as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def inches(text: str, size: float = SMALL) -> float:
+    """The width of the longest line of some text."""
+    font = FontProperties(size=size)
+    measure = text_to_path.get_text_width_height_descent
+    return max(measure(line, font, False)[0] for line in text.split("\n")) / 72
+
+
+def extent(axes: Sequence[Axes]) -> tuple[float, float]:
+    """The width and height of some panels together, in inches."""
+    box, dpi = Bbox.union([ax.bbox for ax in axes]), axes[0].figure.dpi
+    return box.width / dpi, box.height / dpi
+
+
+def panels(
+    ax: Any,
+    count: int = 1,
+    *,
+    columns: int | None = None,
+    size: tuple[float, float] | None = None,
+    widths: Sequence[float] | None = None,
+) -> list[Axes]:
+    """Return `count` Axes: those of a new figure, the user's own, or their one cut into parts."""
+    columns = columns or (2 if count == 4 else min(count, 3))
+    rows = math.ceil(count / columns)
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        several = (EACH_PANEL[0] * columns + 0.4, EACH_PANEL[1] * rows + 0.4)
+        figure = plt.figure(figsize=size or (several if count > 1 else ONE_PANEL))
+        figure.set_layout_engine("constrained")
+        grid = figure.add_gridspec(rows, columns, width_ratios=widths)
+        axes = [figure.add_subplot(grid[k]) for k in range(count)]
+    else:
+        axes = list(np.ravel(np.array(ax, object)))
+        if not all(isinstance(each, Axes) for each in axes) or len(axes) not in (1, count):
+            many = f", or a list of {count} for this plot's panels" if count > 1 else ""
+            raise InputError(f"ax must be one matplotlib Axes{many}, not {ax!r:.60}.")
+        if len(axes) < count:
+            axes = _divided(axes[0], count, rows, columns, widths)
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _divided(
+    ax: Axes, count: int, rows: int, columns: int, widths: Sequence[float] | None
+) -> list[Axes]:
+    """Cut up the place of an Axes, which becomes the last panel."""
+    place, box = ax.get_subplotspec(), ax.get_position()
+    if place is None:
+        place = GridSpec(1, 1, None, box.x0, box.y0, box.x1, box.y1)[0]
+    laid_out = ax.figure.get_constrained_layout()
+    gaps = {} if laid_out else {"wspace": 0.05 if widths else 0.4, "hspace": 0.5}
+    grid = place.subgridspec(rows, columns, width_ratios=widths, **gaps)
+    ax.set_subplotspec(grid[count - 1])
+    return [*(ax.figure.add_subplot(grid[k]) for k in range(count - 1)), ax]
+
+
+class Footnote(Annotation):
+    """Text under the panels. It claims height from the layout, but no width."""
+
+    def get_tightbbox(self, renderer: Any = None) -> Bbox:
+        box = self.get_window_extent(renderer)
+        return Bbox([[box.x0, box.y0], [box.x0 + 1, box.y1]])
+
+
+def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
+    """Write the notes under the panels, and return the one Axes or else their figure."""
+    if text := " ".join(dict.fromkeys(filter(None, notes))):
+        lowest = min(axes, key=lambda ax: (not ax.axison, round(ax.bbox.y0), ax.bbox.x0))
+        leftmost = min(axes, key=lambda ax: ax.bbox.x0)
+        characters = int(0.95 * len(text) * extent(axes)[0] / inches(text))
+        note = Footnote(
+            literal(textwrap.fill(text, max(characters, 20), break_on_hyphens=False)),
+            (0, 0),
+            xytext=(0, -7),
+            xycoords=(leftmost.transAxes, lowest.xaxis.label),
+            textcoords="offset points",
+            va="top",
+            fontsize=SMALL,
+            color="#555555",
+            annotation_clip=False,
+            clip_on=False,
+        )
+        lowest.add_artist(note)
+    return axes[0] if len(axes) == 1 else axes[0].figure
+
+
+def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Put a legend above the first panel, where it can hide no curve."""
+    # matplotlib drops a label that starts with an underscore.
+    shown = [literal(f" {each}" if each.startswith("_") else each) for each in labels]
+    width = extent(axes[:1])[0]
+    shown = [textwrap.fill(each, max(int(14 * width) - 8, 20)) for each in shown]
+    columns = max(1, int(width / (max(map(inches, shown)) + 0.55)))
+    axes[0].legend(
+        handles,
+        shown,
+        loc="lower left",
+        bbox_to_anchor=(0, 1.02),
+        ncols=math.ceil(len(shown) / math.ceil(len(shown) / columns)),
+        frameon=False,
+        fontsize=SMALL,
+        borderaxespad=0,
+        borderpad=0,
+        columnspacing=1.5,
+    )

@@ -1,0 +1,24 @@
+"""Observed rows as faint points."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from condens.plots.shapes import Cloud
+
+
+def draw(ax: Axes, cloud: Cloud | None, colour: str = "#555555") -> None:
+    """Draw the points, the fainter the more there are, with areas in proportion to weights."""
+    if cloud is None or not len(cloud.x):
+        return
+    count = len(cloud.x)
+    areas = np.clip(90 / count**0.35, 5, 16) * cloud.weights / cloud.weights.mean()
+    ax.scatter(
+        cloud.x,
+        cloud.y,
+        areas * min(1, 300 / areas.max()),
+        color=colour,
+        alpha=float(np.clip(7 / count**0.45, 0.15, 0.5)),
+        linewidths=0,
+        rasterized=count > 1000,
+        zorder=1,
+    )
