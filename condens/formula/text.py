@@ -69,6 +69,8 @@ def why_text(column: pd.Series) -> str:
         cause = f'If that marks a missing value, use read_csv(na_values=["{value}"]).'
     elif _DATE.fullmatch(bare):
         cause = "That looks like a date: convert it with pandas.to_datetime(), giving format=."
+    elif re.fullmatch(r"[-+]?\d+(,\d{3})+(\.\d+|,\d{3})", bare):
+        cause = 'That looks like a thousands separator: use read_csv(thousands=",").'
     elif re.fullmatch(r"[-+]?[\d.,]*,[\d.]*([eE][-+]?\d+)?", bare):
         cause = (
             'For a decimal comma use read_csv(decimal=","); '

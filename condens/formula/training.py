@@ -117,6 +117,8 @@ def _right_side(
         raise InputError("offset() takes one expression, as in offset(log(exposure)).")
     offsets = [call.arguments[0] for call in calls]
     taken = {*names_in([*left, *offsets]), weights_column}
+    # A separator at the end of each line leaves read_csv an empty column with no name.
+    taken |= {name for name in columns if name.startswith("Unnamed: ") and not table[name].count()}
     dot = [column_node(name) for name in table.columns if name not in taken]
     for term in removed_terms(right, dot):
         if term.kind == "name":
@@ -130,10 +132,7 @@ def _right_side(
     terms = [term for term in right_terms(right, dot, columns) if not term.calls("offset")]
     if "" in names_in(terms):
         raise InputError("A column of the data has an empty name. Name it or drop it.")
-    if (
-        "Unnamed: 0" in set(names_in(terms)) - set(right.named("name"))
-        and table["Unnamed: 0"].count()
-    ):
+    if "Unnamed: 0" in set(names_in(terms)) - set(right.named("name")):
         warn(
             '"." includes the column "Unnamed: 0", which is usually a file\'s row numbers. '
             "Leave it out with read_csv(index_col=0)."

@@ -111,6 +111,7 @@ def test_a_threshold_prints_exactly(value):
         (lambda i: "n/a" if i == 7 else f"{i}.5", r'row 7 has "n/a".\n.*na_values'),
         (lambda i: "?" if i == 7 else f"{i % 3}", "na_values"),
         (lambda i: "v" if i == 7 else f"{i}", "header"),
+        (lambda i: f"{i + 1},000.5", r'read_csv\(thousands=","'),
         (lambda i: f"${i}", "symbol"),
         (lambda i: f"{i % 4}.5%", "symbol"),
         (lambda i: f"{i}.5", "to_numeric"),
@@ -165,6 +166,14 @@ def test_too_many_levels():
 def test_misread_files(text, message):
     with pytest.raises(InputError, match=message):
         model_frame("y ~ x", pd.read_csv(io.StringIO(text)))
+
+
+def test_empty_rows_and_trailing_separators_change_nothing(d):
+    clean = d.to_csv(index=False, lineterminator="\n")
+    untidy = clean.replace("\n", ",\n") + ",,,,\n\n,,,,\n"
+    frames = [model_frame("y ~ .", pd.read_csv(io.StringIO(text))) for text in (clean, untidy)]
+    np.testing.assert_array_equal(*(frame.matrix() for frame in frames))
+    assert frames[1].design.dropped == 2
 
 
 def test_saved_row_numbers_draw_a_warning(d):
