@@ -1,6 +1,7 @@
 """What every figure shares: its panels, colours, text and footnote."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.font_manager import FontProperties
 from matplotlib.gridspec import GridSpec
+from matplotlib.legend import Legend
 from matplotlib.text import Annotation
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Bbox
@@ -17,7 +19,7 @@ from condens.errors import InputError
 
 # Okabe and Ito's palette, without its yellow, which is too faint for a line.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
-DASHES = ("-", "--", "-.", ":")
+DASHES = ("-", (0, (5, 1.3)), (0, (6, 1.2, 1.2, 1.2)), (0, (1.6, 0.9)))
 BLUE, RED = COLOURS[:2]
 INK, GREY, PALE = "#333333", "#8C8C8C", "#D9D9D9"
 SMALL = 8.0
@@ -27,6 +29,13 @@ ONE_PANEL, EACH_PANEL = (6.4, 4.4), (3.3, 2.9)
 def literal(text: object) -> str:
     """Keep matplotlib from reading a user's name as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def wrapped(text: str, width: int) -> str:
+    """Break lines between words, but not around the sign of a comparison."""
+    joined = re.sub(r" (=|!=|<|<=|>|>=) ", "\0\\1\0", text)
+    lines = textwrap.fill(joined, width, break_long_words=False, break_on_hyphens=False)
+    return lines.replace("\0", " ")
 
 
 def inches(text: str, size: float = SMALL) -> float:
@@ -58,7 +67,7 @@ def panels(
 
         several = (EACH_PANEL[0] * columns + 0.4, EACH_PANEL[1] * rows + 0.4)
         figure = plt.figure(figsize=size or (several if count > 1 else ONE_PANEL))
-        figure.set_layout_engine("constrained")
+        figure.set_layout_engine("constrained", w_pad=0.07, h_pad=0.07)
         grid = figure.add_gridspec(rows, columns, width_ratios=widths)
         axes = [figure.add_subplot(grid[k]) for k in range(count)]
     else:
@@ -87,12 +96,19 @@ def _divided(
     return [*(ax.figure.add_subplot(grid[k]) for k in range(count - 1)), ax]
 
 
-class Footnote(Annotation):
-    """Text under the panels. It claims height from the layout, but no width."""
+def _heightwise(box: Bbox, ax: Any) -> Bbox:
+    """What spans several panels claims height from the layout; width would squeeze them apart."""
+    return Bbox([[ax.bbox.x0, box.y0], [ax.bbox.x0 + 1, box.y1]])
 
+
+class Footnote(Annotation):
     def get_tightbbox(self, renderer: Any = None) -> Bbox:
-        box = self.get_window_extent(renderer)
-        return Bbox([[box.x0, box.y0], [box.x0 + 1, box.y1]])
+        return _heightwise(self.get_window_extent(renderer), self.axes)
+
+
+class Key(Legend):
+    def get_tightbbox(self, renderer: Any = None) -> Bbox:
+        return _heightwise(self.get_window_extent(renderer), self.axes)
 
 
 def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
@@ -100,9 +116,9 @@ def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
     if text := " ".join(dict.fromkeys(filter(None, notes))):
         lowest = min(axes, key=lambda ax: (not ax.axison, round(ax.bbox.y0), ax.bbox.x0))
         leftmost = min(axes, key=lambda ax: ax.bbox.x0)
-        characters = int(0.95 * len(text) * extent(axes)[0] / inches(text))
+        characters = int(0.98 * len(text) * extent(axes)[0] / inches(text))
         note = Footnote(
-            literal(textwrap.fill(text, max(characters, 20), break_on_hyphens=False)),
+            literal(wrapped(text, max(characters, 20))),
             (0, 0),
             xytext=(0, -7),
             xycoords=(leftmost.transAxes, lowest.xaxis.label),
@@ -118,13 +134,14 @@ def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
 
 
 def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Put a legend above the first panel, where it can hide no curve."""
+    """Put a legend above the panels, where it can hide no curve."""
     # matplotlib drops a label that starts with an underscore.
     shown = [literal(f" {each}" if each.startswith("_") else each) for each in labels]
-    width = extent(axes[:1])[0]
-    shown = [textwrap.fill(each, max(int(14 * width) - 8, 20)) for each in shown]
-    columns = max(1, int(width / (max(map(inches, shown)) + 0.55)))
-    axes[0].legend(
+    width = extent(axes)[0]
+    shown = [wrapped(each, max(int(14 * width) - 8, 20)) for each in shown]
+    columns = max(1, int(width / (max(map(inches, shown)) + 0.65)))
+    axes[0].legend_ = Key(
+        axes[0],
         handles,
         shown,
         loc="lower left",
@@ -135,4 +152,5 @@ def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) 
         borderaxespad=0,
         borderpad=0,
         columnspacing=1.5,
+        handlelength=2.6,
     )

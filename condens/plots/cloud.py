@@ -1,12 +1,21 @@
 """Observed rows as faint points."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from matplotlib.axes import Axes
 
-from condens.plots.shapes import Cloud
+from condens.arrays import Vector
 
 
-def draw(ax: Axes, cloud: Cloud | None, colour: str = "#555555") -> None:
+@dataclass(frozen=True)
+class Cloud:
+    x: Vector
+    y: Vector
+    weights: Vector
+
+
+def draw(ax: Axes, cloud: Cloud | None) -> None:
     """Draw the points, the fainter the more there are, with areas in proportion to weights."""
     if cloud is None or not len(cloud.x):
         return
@@ -16,7 +25,7 @@ def draw(ax: Axes, cloud: Cloud | None, colour: str = "#555555") -> None:
         cloud.x,
         cloud.y,
         areas * min(1, 300 / areas.max()),
-        color=colour,
+        color="#555555",
         alpha=float(np.clip(7 / count**0.45, 0.15, 0.5)),
         linewidths=0,
         rasterized=count > 1000,

@@ -10,7 +10,7 @@ from condens.arrays import Matrix, Vector
 from condens.plots import canvas, cloud
 from condens.plots.canvas import BLUE, COLOURS, DASHES, SMALL, literal
 from condens.plots.scale import Scale
-from condens.plots.shapes import Cloud
+from condens.plots.cloud import Cloud
 
 MOST_MARKED = 30
 

@@ -12,7 +12,7 @@ from matplotlib.transforms import offset_copy
 from condens.plots import canvas
 from condens.plots.canvas import COLOURS, DASHES, PALE, literal
 from condens.plots.scale import Scale
-from condens.plots.shapes import Histogram, Shape
+from condens.plots.shapes import Histogram, Shape, draw_histogram
 
 MARKERS = "osD^vPX*"
 
@@ -22,8 +22,8 @@ def draw(
 ) -> None:
     """Draw each shape. Point masses beside a density get an axis of their own, at the right."""
     peaks = [shape.peak for shape in shapes]
-    if marginal is not None and len(marginal.heights):
-        ax.stairs(marginal.heights, marginal.edges, fill=True, color=PALE)
+    if marginal is not None:
+        draw_histogram(ax, marginal, apart=not len(shapes[0].points))
         peaks.append(marginal.heights.max())
     mixed = len(shapes[0].spikes) > 0 and len(shapes[0].points) > 0
     spike_axes: Any = ax.twinx() if mixed else ax
@@ -35,7 +35,7 @@ def draw(
             ax.plot(shape.points, shape.heights, color=COLOURS[k], linestyle=DASHES[k % 4])
         if len(shape.spikes):
             _draw_spikes(spike_axes, scale, shape, k, len(shapes), mixed)
-    scale.apply(ax, "x", pad=0.03 * mixed)
+    scale.apply(ax, "x", pad=0.05 * mixed)
     ax.set(ylim=(0, 1.08 * max(peaks) or 1), ylabel=literal(unit))
     if mixed:
         spike_axes.set(ylim=(0, 1.02), ylabel="probability of a point mass (stems)")

@@ -26,8 +26,8 @@ def draw(
     even = across.forward(x)
     inner = (even[1:] + even[:-1]) / 2
     sides = np.concatenate([[across.low], 10**inner if across.log else inner, [across.high]])
-    top = float(np.quantile(values, COLOURED_SHARE, method="higher")) or values.max() or 1.0
-    top = 1.0 if up.levels else top
+    bulk = 1.5 * np.quantile(values, COLOURED_SHARE, method="higher") or np.inf
+    top = 1.0 if up.levels else min(bulk, values.max()) or 1.0
     mesh = ax.pcolormesh(sides, edges, values, cmap="Blues", vmin=0, vmax=top, rasterized=True)
     bar = ax.figure.colorbar(mesh, ax=ax, extend="max" if values.max() > top else "neither")
     bar.set_label(literal(unit))

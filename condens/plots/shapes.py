@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from matplotlib.axes import Axes
+
 from condens.arrays import Vector
+from condens.plots.canvas import PALE
 
 
 @dataclass(frozen=True)
@@ -36,10 +40,13 @@ class Histogram:
     masses: Vector
 
 
-@dataclass(frozen=True)
-class Cloud:
-    """Observed rows as points."""
-
-    x: Vector
-    y: Vector
-    weights: Vector
+def draw_histogram(
+    ax: Axes, rows: Histogram, *, apart: bool, base: float = 0.0, unit: float = 1.0
+) -> None:
+    """Draw the bins, `apart` if each is one value of a discrete response."""
+    edges, heights = rows.edges, rows.heights
+    if apart:
+        gaps = 0.1 * np.diff(edges)
+        edges = np.column_stack([edges[:-1] + gaps, edges[1:] - gaps]).ravel()
+        heights = np.column_stack([heights, np.zeros(len(heights))]).ravel()[:-1]
+    ax.stairs(base + unit * heights, edges, baseline=base, fill=True, color=PALE, linewidth=0)

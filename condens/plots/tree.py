@@ -1,6 +1,5 @@
 """A tree beside its leaves' distributions."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,7 @@ from condens.arrays import Vector
 from condens.plots import canvas
 from condens.plots.canvas import BLUE, GREY, INK, PALE, RED, SMALL, inches, literal
 from condens.plots.scale import Scale
-from condens.plots.shapes import Histogram, Shape
+from condens.plots.shapes import Histogram, Shape, draw_histogram
 from condens.reports.numbers import percent
 
 ROW_INCHES, COLUMN_INCHES = 0.58, 4.2
@@ -78,8 +77,10 @@ def draw(
 
 def _wrapped(condition: str) -> str:
     """At most four lines, which is what a row has room for."""
-    width = max(20, len(condition) // 3)
-    return textwrap.fill(condition, width, break_long_words=False, break_on_hyphens=False)
+    width = 20
+    while (text := canvas.wrapped(condition, width)).count("\n") > 3 + condition.count("\n"):
+        width += 4
+    return text
 
 
 def _layout(branches: Sequence[Branch], labels: Sequence[str]) -> tuple[Vector, Vector]:
@@ -88,7 +89,7 @@ def _layout(branches: Sequence[Branch], labels: Sequence[str]) -> tuple[Vector, 
     leaves = [k for k, branch in enumerate(branches) if branch.caption]
     y[leaves] = -np.arange(len(leaves))
     for k, branch in enumerate(branches):
-        x[k] = (x[branch.parent] if k else 0) + (inches(labels[k]) + 0.24 if labels[k] else 0.12)
+        x[k] = (x[branch.parent] if k else 0) + (inches(labels[k]) + 0.28 if labels[k] else 0.12)
     for k in range(len(branches) - 1, 0, -1):
         y[branches[k].parent] += y[k] / 2
     return x, y
@@ -111,18 +112,18 @@ def _draw_leaf(
     ax: Axes, scale: Scale, shape: Shape, rows: Histogram | None, base: float, font: float
 ) -> None:
     peak = max(shape.peak, 0 if rows is None else rows.heights.max(initial=0))
-    unit = RISE / peak if peak > 0 else 0.0
+    # For a factor, and for a stem beside a density, a row's full height is probability 1.
+    unit = RISE / (1 if scale.levels else peak or 1)
     ax.axhline(base, color=PALE, linewidth=0.6)
-    if rows is not None and len(rows.heights):
-        ax.stairs(base + unit * rows.heights, rows.edges, baseline=base, fill=True, color=PALE)
+    if rows is not None:
+        draw_histogram(ax, rows, apart=not len(shape.points), base=base, unit=unit)
     if len(shape.points):
         heights = np.where(unit * shape.heights > RISE * 1.12, np.nan, unit * shape.heights)
         ax.plot(shape.points, base + heights, color=BLUE, linewidth=1.4)
     if not len(shape.spikes):
         return
     beside_curve, spikes = len(shape.points) > 0, scale.place(shape.spikes)
-    # Beside a density, and for a factor, a row's full height is probability 1.
-    unit = RISE if beside_curve or scale.levels else unit
+    unit = RISE if beside_curve else unit
     if rows is not None and len(rows.spikes):
         tops = base + unit * rows.masses
         ax.vlines(scale.place(rows.spikes), base, tops, color="#BBBBBB", linewidth=6)
@@ -134,11 +135,11 @@ def _draw_leaf(
             side = -1 if beside_curve and spike > scale.grid(3)[1] else 1
             ax.annotate(
                 percent(mass),
-                (spike, base + RISE if beside_curve else top),
-                (5 * side, -2 if beside_curve else 1),
+                (spike, max(top, base + 0.15 * beside_curve)),
+                (5 * side, 0 if beside_curve else 5),
                 textcoords="offset points",
                 ha="left" if side > 0 else "right",
-                va="center" if beside_curve or mass > 0.2 else "bottom",
+                va="center",
                 size=font - 1,
                 color=colour,
             )

@@ -12,7 +12,7 @@ from condens.models.plotting.sweep import Sweep
 from condens.models.points import quantile_levels
 from condens.plots import canvas, curves
 from condens.plots import heatmap as heat
-from condens.plots.shapes import Cloud
+from condens.plots.cloud import Cloud
 from condens.reports.numbers import percent
 from condens.seeds import stream
 
@@ -71,7 +71,7 @@ def _cloud(sweep: Sweep, column: Margin) -> tuple[Cloud | None, list[str]]:
     widths = 0.3 * bool(variable.levels), 0.25 * (column.measure.step or 0)
     moves = rng.uniform(-1, 1, (2, len(rows))) * np.array(widths)[:, None]
     notes = [
-        "Points are all rows, whatever their other values." * (sweep.held.shape[1] > 1),
+        "Points are rows with any values of these." * (sweep.held.shape[1] > 1),
         sampled,
         "Points are jittered." * any(widths),
         "A point's area is its weight." * bool(np.ptp(frame.counts)),

@@ -22,6 +22,9 @@ class Chosen:
     labels: list[str]
     note: str
 
+    def each(self) -> list[Distribution]:
+        return [self.distribution[k] for k in range(len(self.labels))]
+
 
 def choose(model: Model, newdata: Any, x: Any, hold: Any) -> Chosen:
     design, sweeping = model.design, x is not None or hold is not None

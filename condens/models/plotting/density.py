@@ -25,10 +25,12 @@ def density(
     for panel, column in zip(axes, columns, strict=True):
         predicted = column.of(chosen.distribution)
         column = column.covering_bulk(predicted, 0.01)
-        shapes = [column.shape(predicted[k]) for k in range(len(predicted))]
+        shapes = [column.shape(column.of(one)) for one in chosen.each()]
         marginal = None if rows is None else column.histogram(column.observed(rows), rows.counts)
         drawing.draw(panel, column.scale, column.unit, shapes, marginal)
         notes += [column.beyond(rows), column.below_zero(predicted)]
         curves |= len(shapes[0].points) > 0
+    if rows is not None and rows.exposure is not None:
+        notes.append("The training rows have their own exposures.")
     drawing.key(axes, chosen.labels, curves, marginal=rows is not None)
     return canvas.finish(axes, notes)

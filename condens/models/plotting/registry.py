@@ -8,7 +8,7 @@ from condens.errors import InputError, check_choice, suggestion
 from condens.models.cadet.tree import Cadet
 from condens.models.fit import Fit
 from condens.models.model import Model
-from condens.models.plotting import along, density, tree
+from condens.models.plotting import along, density, diagnostics, importance, joint, tree
 
 # A kind is a function of the fit, whose keyword arguments, `ax` among them, are its options.
 KINDS: dict[str, Callable[..., Any]] = {
@@ -16,6 +16,15 @@ KINDS: dict[str, Callable[..., Any]] = {
     "quantiles": along.quantiles,
     "density": density.density,
     "heatmap": along.heatmap,
+    "parameters": along.parameters,
+    "diagnostics": diagnostics.diagnostics,
+    "pit": diagnostics.pit,
+    "qq": diagnostics.qq,
+    "worm": diagnostics.worm,
+    "pruning": tree.pruning,
+    "importance": importance.importance,
+    "contour": joint.contour,
+    "simplex": joint.simplex,
 }
 
 
@@ -50,6 +59,10 @@ def plot(fit: Fit, kind: str | None = None, **options: Any) -> Any:
 def default_kind(model: Model) -> str:
     if isinstance(model, Cadet):
         return "tree"
+    if joint.is_triangle(model.measure):
+        return "simplex"
+    if len(model.measure.margins) == 2 and joint.has_contours(model.measure):
+        return "contour"
     if not model.design.predictors:
         return "density"
     measures = model.measure.margins or (model.measure,)

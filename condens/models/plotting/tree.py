@@ -13,6 +13,7 @@ from condens.models.cadet.tree import Cadet
 from condens.models.cadet.tree_fit import TreeFit
 from condens.models.fit import Fit
 from condens.models.plotting.response import Margin, margins
+from condens.plots import canvas, selection
 from condens.plots import tree as drawing
 from condens.reports.numbers import count
 
@@ -26,6 +27,13 @@ def _as_tree(fit: Fit, kind: str) -> TreeFit:
             "Fit one with cadet(), or leave out kind=."
         )
     return fit
+
+
+def pruning(fit: Fit, *, ax: Any = None) -> Any:
+    fit = _as_tree(fit, "pruning")
+    table, model, (panel,) = fit.cp_table(), fit._model, canvas.panels(ax)
+    notes = selection.pruning(panel, table, model.tree.is_leaf.sum(), model.design.response.label)
+    return canvas.finish([panel], notes)
 
 
 def tree(
@@ -87,6 +95,7 @@ def _branches(model: Cadet) -> list[drawing.Branch]:
 
 def _notes(model: Cadet, column: Margin) -> list[str]:
     known, what = model.training is not None, column.unit.replace("probability", "probabilities")
+    what = what if column.position is None else "marginal distributions"
     notes = [f"Fitted {what}" + (" over each leaf's rows (grey)." if known else ".")]
     if not column.measure.levels and len(model.tree) > 1:
         notes.append("Each leaf has its own vertical scale.")
