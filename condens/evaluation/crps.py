@@ -25,7 +25,9 @@ def crps(distribution: Distribution, y: Vector, tolerance: float = TOLERANCE) ->
     atoms = np.repeat(np.array(measure.atoms)[:, None], len(y), axis=1)
     edges = np.clip(np.vstack([outer, atoms]), first, last)
     edges = np.sort(np.vstack([snap(edges, measure), cut]), axis=0)
-    below, above = integrand.side(edges, False), integrand.side(edges, True)
+    # fmin carries a tail's last 0 past the point, 1e80 scales out, where a library gives NaN.
+    below = np.fmin.accumulate(integrand.side(edges, False)[::-1])[::-1]
+    above = np.fmin.accumulate(integrand.side(edges, True))
     start = np.where(edges[:-1] >= cut, above[:-1], below[:-1])
     end = np.where(edges[:-1] >= cut, above[1:], below[1:])
 
@@ -44,9 +46,12 @@ def crps(distribution: Distribution, y: Vector, tolerance: float = TOLERANCE) ->
 def sampled_crps(
     distribution: Distribution, y: Vector, draws: int, rng: np.random.Generator
 ) -> Vector:
-    """Estimate E|Y - y| - E|Y - Y'| / 2 without bias, from `draws` draws a row."""
+    """Estimate E|Y - y| - E|Y - Y'| / 2 without bias, from `draws` draws a row.
+
+    A vector response gives a column for each of its margins.
+    """
     excess = np.sort(distribution.rvs(draws, rng), axis=0) - y
-    levels = np.linspace(0, 1, draws)[:, None]
+    levels = np.linspace(0, 1, draws).reshape(-1, *[1] * y.ndim)
     return 2 * (excess * ((excess > 0) - levels)).mean(axis=0)
 
 

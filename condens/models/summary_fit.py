@@ -78,19 +78,22 @@ def _crps_lines(forecasts: list[Forecast], remarks: list[str]) -> Lines:
     draws, rng = MIXTURE_DRAWS // n, stream(model.options["seed"], "summary draws")
     if n < model.nobs:
         remarks.append(f"CRPS uses {n:,} random rows.")
-    if isinstance(forecasts[1].held_out, Mixture):
+    if sampled := isinstance(forecasts[1].held_out, Mixture):
         remarks.append(f"The mixture's CRPS is estimated from {draws:,} draws a row.")
 
-    def crps(each: Forecast) -> Vector:
-        if each.model is model and isinstance(forecasts[1].held_out, Mixture):
-            return each.by_row(partial(sampled_crps, draws=draws, rng=rng), points=draws)
-        return losses(each, "crps", tolerance=CRPS_TOLERANCE)
+    def crps(each: Forecast) -> Matrix:
+        if sampled and each.model is model:
+            estimate = partial(sampled_crps, draws=draws, rng=rng)
+            values = each.by_row(estimate, shape=each.observed.shape[1:], points=draws)
+            return values.reshape(n, -1).T
+        return np.array([losses(one, "crps", tolerance=CRPS_TOLERANCE) for one in each.scalars()])
 
-    lines = {}
-    for group in zip(*(each.take(np.arange(n)).scalars() for each in forecasts), strict=True):
-        label = f"CRPS of {group[0].names[0]}" if model.measure.margins else "CRPS"
-        lines[label] = np.array([crps(each) for each in group]), group[0].frame.counts
-    return lines
+    few = [each.take(np.arange(n)) for each in forecasts]
+    labels = [f"CRPS of {name}" for name in few[0].names] if model.measure.margins else ["CRPS"]
+    by_column = np.stack([crps(each) for each in few], axis=1)
+    return {
+        name: (values, few[0].frame.counts) for name, values in zip(labels, by_column, strict=True)
+    }
 
 
 def _judge_gain(gain: float, error: float) -> list[Finding]:

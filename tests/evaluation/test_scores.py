@@ -140,3 +140,13 @@ def test_a_row_is_one_unit_in_a_standard_error():
     expected = values.mean(), stats.sem(values)
     assert mean_and_error(values, np.full(50, 100.0)) == pytest.approx(expected)
     assert difference(values + 7, np.full(50, 7.0), np.ones(50)) == pytest.approx(expected)
+
+
+def test_crps_survives_a_tail_that_scipy_cannot_evaluate():
+    mu, scale, y = np.linspace(0.2, 3, 20), 1e9, np.full(20, 7e8)
+    t = np.linspace(0, 300 * scale, 300_001)[1:] - 5e5
+    found = crps(Law(stats.invgauss, mu, 0, scale), y)
+    assert np.isfinite(found).all()
+    assert found[9] == pytest.approx(
+        1e6 * ((stats.invgauss.cdf(t, mu[9], 0, scale) - (t > y[9])) ** 2).sum(), rel=1e-5
+    )

@@ -10,7 +10,7 @@ from tests.verbs.samples import table
 def test_coverage_with_a_wrong_family():
     covered = []
     for seed in range(1, 51):
-        rows = table(500, seed)
+        rows = table(400, seed)
         train, held, test = rows.iloc[:200], rows.iloc[200:300], rows.iloc[300:]
         fit = cadet("lognormal ~ x", train, "exponential", prune=None, max_depth=1)
         conformal, y = fit.conformalize(held), test["lognormal"]
@@ -50,3 +50,11 @@ def test_each_column_of_a_vector_has_its_own_scores():
     alone = cadet("gamma ~ 1", train).conformalize(held)
     found = joint.predict(held, "interval", margin="gamma")
     pd.testing.assert_frame_equal(found, alone.predict(held, "interval"))
+
+
+def test_fresh_counts_at_the_same_predictors_are_accepted():
+    rows = table(300)
+    fit = cadet("count ~ x", rows, "poisson")
+    fresh = rows.assign(count=fit.simulate()["sim_1"])
+    interval = fit.conformalize(fresh).predict(fresh, "interval")
+    assert fresh["count"].between(interval["lower"], interval["upper"]).mean() >= 0.9

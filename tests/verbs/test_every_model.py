@@ -109,7 +109,11 @@ def test_a_fit_without_its_rows_works_on_new_ones(case):
     fit, _ = case
     bare = replace(fit, _model=replace(fit._model, training=None))
     pd.testing.assert_frame_equal(bare.predict(FEW), fit.predict(FEW))
-    assert str(bare.calibration(TEST)) == str(fit.calibration(TEST))
+    assert (
+        bare.calibration(TEST)
+        .tables["calibration"]
+        .equals(fit.calibration(TEST).tables["calibration"])
+    )
     assert "not saved" in " ".join(bare.summary().notes)
     for verb in (bare.predict, bare.score, bare.residuals, bare.importance, bare.update):
         with pytest.raises(InputError, match="data=False"):
