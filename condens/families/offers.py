@@ -102,7 +102,9 @@ def automatic_vector(sample: Sample, by_column: Sequence[Sequence[Family]]) -> l
     best = []
     for column, families in zip(sample.columns, by_column, strict=True):
         n = column.weights.sum()
-        bic = [n * estimate(f, column).impurity + f.n_free * np.log(n) / 2 for f in families]
+        bic = [
+            n * estimate(f, column).impurity + len(f.parameters) * np.log(n) / 2 for f in families
+        ]
         best.append([families[i] for i in np.argsort(bic, kind="stable")[:keep]])
     products = [Product(*parts).for_sample(sample) for parts in product(*best)]
     return [each for each in _fitting(sample) if each.support == products[0].support] + products

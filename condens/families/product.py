@@ -48,7 +48,7 @@ class Product(Family):
         self, *each: Any, parts: tuple[Any, ...] = (), names: tuple[str, ...] = ()
     ) -> None:
         self.parts = tuple(resolve(part) for part in each or parts)
-        self.names = tuple(names)
+        self.names = tuple(names) or tuple(f"y{j + 1}" for j in range(len(self.parts)))
         if len(self.parts) < 2 or any(p.support.margins or p.support.period for p in self.parts):
             raise InputError(
                 "A product needs a family of one number, not an angle, for each response,\n"

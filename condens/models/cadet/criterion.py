@@ -120,6 +120,8 @@ class Criterion:
         lengths = [
             [len(a), len(b), len(c)] for a, b, c in zip(columns, constants, names, strict=True)
         ]
+        # Without paying for its shared parameter, a family would always beat one that it contains.
+        shared = [sum(self.n_shared[term] for term in own) for own in self.members]
         longest = max(map(len, self.members))
         return Objective(
             addresses=np.array([_address(term.family) for term in self.terms], np.int64),
@@ -128,7 +130,7 @@ class Criterion:
             constants=np.concatenate(constants),
             offsets=np.cumsum([[0, 0, 0], *lengths], 0, np.int64),
             members=np.array([m + [-1] * (longest - len(m)) for m in self.members], np.int64),
-            penalties=np.array([family.n_free / 2 for family in self.families]),
+            penalties=np.add([family.n_free for family in self.families], shared) / 2,
             n_summed=n_summed,
         )
 
