@@ -37,7 +37,7 @@ def checked_weights(weights: Any, table: pd.DataFrame) -> Vector:
                 "A weight is the number of times that a row counts; 0 leaves the row out."
             )
     if len(values) and not values.any():
-        raise InputError("weights is 0 in every row. Give some rows a weight above 0.")
+        raise InputError("weights is zero in every row. Give some rows a weight above 0.")
     return values
 
 

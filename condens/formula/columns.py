@@ -28,6 +28,8 @@ def plain(column: pd.Series) -> pd.Series:
         return plain(column.dt.to_timestamp())
     if dtype.kind in "iuf":
         return _like(column, column.to_numpy(float, na_value=np.nan))
+    if dtype == np.bool_:
+        return column.astype("boolean")
     present = column.dropna() if dtype.kind == "O" else column
     content = types.infer_dtype(present) if len(present) or dtype.kind != "O" else "empty"
     if dtype.kind == "b" or content == "boolean":

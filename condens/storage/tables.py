@@ -67,7 +67,7 @@ def _unpack(packed: Packed) -> pd.Series:
         levels = _unpack(packed["levels"])
         return pd.Series(pd.Categorical.from_codes(packed["codes"], levels, packed["ordered"]))
     if "distinct" in packed:
-        values = np.array([*packed["distinct"], None], dtype=object)[packed["codes"]]
+        values = np.array([*packed["distinct"], np.nan], dtype=object)[packed["codes"]]
         return pd.Series(values, dtype=packed["dtype"])
     if "missing" in packed:
         return pd.Series(pd.array(packed["values"])).mask(packed["missing"])

@@ -216,7 +216,7 @@ def test_a_row_of_weight_0_is_not_read(d):
         ([-1] + [1] * 59, "negative"),
         ([None] + [1] * 59, "missing"),
         ([np.inf] * 60, "infinite"),
-        ([0] * 60, "0 in every row"),
+        ([0] * 60, "zero in every row"),
         ([1] * 59, "59 values"),
         (2, "one value a row"),
         ("K", 'Did you mean "k"'),
