@@ -19,7 +19,7 @@ from condens.errors import InputError
 
 # Okabe and Ito's palette, without its yellow, which is too faint for a line.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#777777")
-DASHES = ("-", (0, (5, 1.3)), (0, (6, 1.2, 1.2, 1.2)), (0, (1.6, 0.9)))
+DASHES: tuple[Any, ...] = ("-", (0, (5, 1.3)), (0, (6, 1.2, 1.2, 1.2)), (0, (1.6, 0.9)))
 BLUE, RED = COLOURS[:2]
 INK, GREY, PALE = "#333333", "#8C8C8C", "#D9D9D9"
 SMALL = 8.0
@@ -111,6 +111,20 @@ class Key(Legend):
         return _heightwise(self.get_window_extent(renderer), self.axes)
 
 
+def _make_room(axes: Sequence[Axes], below: float = 0.0, above: float = 0.0) -> None:
+    """Shrink the panels by some lines of text, in a user's figure that would clip those lines."""
+    if axes[0].figure.figure.get_layout_engine() is not None:
+        return
+    whole, line = Bbox.union([ax.get_position() for ax in axes]), 1.5 * SMALL / 72
+    line = min(line / extent(axes)[1], 0.4 / (below + above))
+    kept = 1 - line * (below + above)
+    for ax in axes:
+        box = ax.get_position()
+        bottom = whole.y0 + line * below * whole.height + kept * (box.y0 - whole.y0)
+        ax.set_position((box.x0, bottom, box.width, kept * box.height))
+        ax.set_in_layout(True)  # set_position turns it off, and tight_layout() would skip the panel
+
+
 def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
     """Write the notes under the panels, and return the one Axes or else their figure."""
     if text := " ".join(dict.fromkeys(filter(None, notes))):
@@ -130,6 +144,7 @@ def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
             clip_on=False,
         )
         lowest.add_artist(note)
+        _make_room(axes, below=note.get_text().count("\n") + 2)
     return axes[0] if len(axes) == 1 else axes[0].figure
 
 
@@ -138,15 +153,17 @@ def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) 
     # matplotlib drops a label that starts with an underscore.
     shown = [literal(f" {each}" if each.startswith("_") else each) for each in labels]
     width = extent(axes)[0]
-    shown = [wrapped(each, max(int(14 * width) - 8, 20)) for each in shown]
+    shown = [wrapped(each, max(int(16 * width) - 8, 20)) for each in shown]
     columns = max(1, int(width / (max(map(inches, shown)) + 0.65)))
+    rows = math.ceil(len(shown) / columns)
+    _make_room(axes, above=rows + "".join(shown).count("\n"))
     axes[0].legend_ = Key(
         axes[0],
         handles,
         shown,
         loc="lower left",
         bbox_to_anchor=(0, 1.02),
-        ncols=math.ceil(len(shown) / math.ceil(len(shown) / columns)),
+        ncols=math.ceil(len(shown) / rows),
         frameon=False,
         fontsize=SMALL,
         borderaxespad=0,

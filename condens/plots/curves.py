@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from condens.arrays import Matrix, Vector
 from condens.plots import canvas, cloud
 from condens.plots.canvas import BLUE, COLOURS, DASHES, SMALL, literal
-from condens.plots.scale import Scale
 from condens.plots.cloud import Cloud
+from condens.plots.scale import Scale
 
 MOST_MARKED = 30
 

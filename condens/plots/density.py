@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from condens.plots import canvas
-from condens.plots.canvas import COLOURS, DASHES, PALE, literal
+from condens.plots.canvas import COLOURS, DASHES, GREY, PALE, literal
 from condens.plots.scale import Scale
 from condens.plots.shapes import Histogram, Shape, draw_histogram
 
@@ -29,7 +29,7 @@ def draw(
     spike_axes: Any = ax.twinx() if mixed else ax
     if marginal is not None and len(marginal.spikes):
         at, width = scale.place(marginal.spikes), 4 * len(shapes) + 4
-        spike_axes.vlines(at, 0, marginal.masses, color="#BBBBBB", linewidth=width)
+        spike_axes.vlines(at, 0, marginal.masses, color=GREY, alpha=0.4, linewidth=width)
     for k, shape in enumerate(shapes):
         if len(shape.points):
             ax.plot(shape.points, shape.heights, color=COLOURS[k], linestyle=DASHES[k % 4])
@@ -46,8 +46,9 @@ def _draw_spikes(ax: Axes, scale: Scale, shape: Shape, k: int, count: int, mixed
     """Stems of different shapes stand side by side, by a shift that leaves their data alone."""
     slot = 72 * canvas.extent([ax])[0] / (len(shape.spikes) + 1)
     gap = 4 if mixed else min(12, 0.7 * slot / count)
-    shifted = offset_copy(ax.transData, ax.figure, gap * (k - (count - 1) / 2), units="points")
-    at, style = scale.place(shape.spikes), {"color": COLOURS[k], "transform": shifted}
+    shift = ScaledTranslation(gap * (k - (count - 1) / 2) / 72, 0, ax.figure.dpi_scale_trans)
+    at = scale.place(shape.spikes)
+    style: dict[str, Any] = {"color": COLOURS[k], "transform": ax.transData + shift}
     ax.vlines(at, 0, shape.masses, linewidth=np.clip(gap / 3, 0.6, 1.5), **style)
     ax.plot(at, shape.masses, MARKERS[k], markersize=np.clip(gap + 1, 3, 5), **style)
 

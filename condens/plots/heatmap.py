@@ -31,11 +31,12 @@ def draw(
     mesh = ax.pcolormesh(sides, edges, values, cmap="Blues", vmin=0, vmax=top, rasterized=True)
     bar = ax.figure.colorbar(mesh, ax=ax, extend="max" if values.max() > top else "neither")
     bar.set_label(literal(unit))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     length = np.ptp(up.forward(np.array([up.zero or up.low, up.high])))
     for atom, masses in atoms.items():
         half = THICKEST_BAND / 2 * length * np.append(masses, masses[-1])
         band = up.forward(up.place(np.array(atom))) + np.array([-half, half])
-        ax.fill_between(sides, *(10**band if up.log else band), step="post", color=RED, linewidth=0)
+        bottom, top_edge = 10**band if up.log else band
+        ax.fill_between(sides, bottom, top_edge, step="post", color=RED, linewidth=0)
     across.apply(ax, "x")
     up.apply(ax, "y", pad=THICKEST_BAND / 2 * bool(atoms))

@@ -15,7 +15,7 @@ CORNERS = np.array([[0.5, np.sqrt(0.75)], [0, 0], [1, 0]])
 
 @dataclass(frozen=True)
 class Surface:
-    """Heights on a grid of points in the plane, and the heights of its contours, innermost first."""
+    """Heights on a grid of points in the plane, and those of its contours, innermost first."""
 
     points: Array
     heights: Matrix

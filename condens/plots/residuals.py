@@ -1,6 +1,7 @@
 """Quantile residuals against what a right model would give. Each band is pointwise, of 95%."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -67,6 +68,6 @@ def _against_normal(ax: Axes, rows: Residuals, slope: int) -> None:
     ax.plot(expected[shown], (z - slope * expected)[shown], "o", color=BLUE, ms=size, mew=0)
     for end, height, marker in ((-np.inf, 0, "v"), (np.inf, 1, "^")):
         if len(at := expected[z == end]):
-            edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            edge: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             ax.plot(at, np.full(len(at), height), marker, color=RED, ms=5, **edge)
     ax.set_xlabel("normal quantile")

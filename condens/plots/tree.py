@@ -47,7 +47,9 @@ def draw(
     x, y = _layout(branches, labels)
     captions = {k: branch.caption for k, branch in enumerate(branches) if branch.caption}
     tree_width = x.max() + max(map(inches, captions.values())) + 0.1
-    widths = [tree_width, *[max(COLUMN_INCHES / len(columns), 2.2)] * len(columns)]
+    # In the user's Axes the tree's text must shrink to fit, so it gets the larger share.
+    each = max(COLUMN_INCHES / len(columns), 2.2) if ax is None else 2.4
+    widths = [tree_width, *[each] * len(columns)]
     height = max(ROW_INCHES * len(captions), min(0.9 * len(captions) + 0.8, 3.6))
     size = (sum(widths) + 0.4, height + 1.0)
     axes = canvas.panels(ax, len(widths), columns=len(widths), size=size, widths=widths)

@@ -178,7 +178,7 @@ def _smoothed(one: Distribution, levels: Vector, pair: list[int]) -> Surface:
     centre, root = draws.mean(0), np.linalg.cholesky(np.cov(draws.T))
     white = np.linalg.solve(root, (draws - centre).T)
     ends = np.quantile(white, [0.0005, 0.9995], axis=1).T + np.array([-0.5, 0.5])
-    counts, *edges = np.histogram2d(*white, bins=SIDE, range=ends)
+    counts, *edges = np.histogram2d(white[0], white[1], bins=SIDE, range=ends)
     heights = gaussian_filter(counts, 2.0, mode="constant")
     order = np.argsort(-heights, axis=None)
     enough = np.searchsorted(counts.ravel()[order].cumsum(), levels * len(draws))

@@ -21,7 +21,6 @@ from condens.models.model import Model
 from condens.models.plotting.response import is_skewed, margins
 from condens.plots.curves import MOST_MARKED
 from condens.plots.scale import Scale
-from condens.reports.numbers import number
 
 POINTS, MOST_CANDIDATES, MOST_NAMED = 200, 50, 8
 
@@ -30,9 +29,9 @@ def shown(value: Any) -> str:
     """A value of a user's column, for a label."""
     if pd.isna(value):
         return "missing"
-    if isinstance(value, float | np.floating) and value % 1 and abs(value) < 1e4:
-        return f"{value:.4g}"
-    return number(value) if isinstance(value, float) and value % 1 else level_label(value)
+    if isinstance(value, float | np.floating) and value % 1:
+        return f"{value:.4g}" if abs(float(value)) < 1000 else f"{value:,.0f}"
+    return level_label(value)
 
 
 @dataclass(frozen=True)
