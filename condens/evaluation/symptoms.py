@@ -14,8 +14,9 @@ from condens.reports.numbers import percent
 TAILS = {0.05: 1.3, 0.01: 1.5, 0.001: 2.0}
 CENTRE = {0.25: "lower quartile", 0.5: "median", 0.75: "upper quartile"}
 CENTRE_MARGIN = 0.03
-# One-sided, for each test. Together they give a right model a note about 2 times in 100.
+# One-sided, for each test. Together they give a right model a note under 4 times in 100.
 SIGNIFICANCE = 0.002
+SECOND_TAIL = 0.02
 
 
 @dataclass(frozen=True)
@@ -50,9 +51,11 @@ def findings(bounds: Matrix, weights: Vector, tests: int = 1) -> list[Finding]:
     }
     tails = {side: _tail(side, each, n, significance) for side, each in shares.items()}
     found = {side: each for side, each in tails.items() if each is not None}
-    if len(found) == 2 and found["upper"][0] == found["lower"][0]:
-        symptom = "too narrow" if found["upper"][0] == "light" else "too wide"
-        evidence = f"{found['upper'][1]}, and {found['lower'][1]}"
+    # Once one tail has failed, weaker evidence of the same fault in the other counts too.
+    upper, lower = (tails[side] or _tail(side, shares[side], n, SECOND_TAIL) for side in shares)
+    if found and upper and lower and upper[0] == lower[0]:
+        symptom = "too narrow" if upper[0] == "light" else "too wide"
+        evidence = f"{upper[1]}, and {lower[1]}"
         return [Finding(symptom, f"The distributions are {symptom}: {evidence}.")]
     if found:
         # A wrong tail drags the centre with it, which would be no news.
