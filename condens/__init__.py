@@ -3,7 +3,8 @@
 from condens import families
 from condens.models.cadet import cadet, cadet_forest
 from condens.models.compare import compare
+from condens.models.ocde import ocde
 from condens.storage import load
 
-__all__ = ["cadet", "cadet_forest", "compare", "families", "load"]
+__all__ = ["cadet", "cadet_forest", "compare", "families", "load", "ocde"]
 __version__ = "0.1.0"

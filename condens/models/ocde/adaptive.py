@@ -1,0 +1,162 @@
+"""The default instrument: a location, a scale and a shape, on a transformed response."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from condens.arrays import Matrix, Vector
+from condens.distributions.monotone import Monotone
+from condens.distributions.warped import Warped
+from condens.models.ocde.blend import FAR, Blend
+from condens.models.ocde.inputs import Inputs
+from condens.models.ocde.instrument import Placed, blurred, bounded, open_cells
+from condens.models.ocde.learners.process import Kernel
+from condens.models.ocde.learners.task import Task
+from condens.models.ocde.location import ROWS_FOR_CURVES, Guesses, Location
+from condens.models.ocde.mixtures import fit_normals
+from condens.models.ocde.reading import Reading
+from condens.models.ocde.spread import PENALTY, Spread, plain_signs
+from condens.models.ocde.transform import Candidate, candidates, choose, middles
+from condens.state import stored
+
+PILOT_TUNING_ROWS, PILOT_ROWS = 300, 1000
+ROWS_FOR_A_LINE, ROWS_FOR_SIGNS = 8, 30
+
+
+@stored("ocde.adaptive")
+class Adaptive:
+    """``shape((transform(y) - centre) / scale)`` is standard normal.
+
+    `rough` is a first blend with one scale for all rows, whose centre and typical error `unit`
+    are inputs to the learners of `spread` and to the final `blend`.
+    """
+
+    transform_name: str
+    transform: Monotone
+    location: Location
+    rough: Blend
+    spread: Spread
+    blend: Blend
+    shape: Monotone
+
+    @classmethod
+    def learn(
+        cls, inputs: Inputs, y: Vector, reading: Reading, task: Task
+    ) -> tuple[Adaptive, Placed, Vector]:
+        """Also return the training rows out of fold, and the relevance of each input."""
+        if len(y) < ROWS_FOR_A_LINE:
+            inputs = Inputs(inputs.x[:, :0], inputs.raw[:, :0])
+        chosen, pilot = _choose_transform(inputs.x, y, reading, task)
+        transform = chosen.map
+        z = middles(transform, reading, y)
+        task.work.advance(5)
+        location, guesses, relevance = Location.learn(
+            inputs, z, task, pilot, np.ones(inputs.x.shape[1])
+        )
+
+        cells = np.clip(transform(np.array(open_cells(reading, y))), -FAR, FAR)
+        low, high = reading.cells(y)
+        # A rounded response says nothing of a spread far below its cells' width.
+        least = float(np.median(transform(high) - transform(low))) / 30
+        least = max(least, 1 / len(y) ** 2)
+        fit = partial(Blend.learn, cells=(cells[0], cells[1]), task=task, least=least)
+        rough = fit(guesses.columns, np.empty((len(y), 0)), np.empty(0))
+        centre, unit = rough.centre(guesses.columns), np.exp(rough.limits[0])
+        signs, penalties = _signs(centre, guesses, unit, len(y) >= ROWS_FOR_SIGNS)
+        scale = fit(guesses.columns, signs, penalties).scale(signs)
+
+        hidden = blurred(centre, 1.8 * scale, task.work.rng("blur"))
+        x = _spread_inputs(inputs.x, hidden, guesses)
+        weights = np.r_[relevance, np.ones(x.shape[1] - len(relevance))]
+        varies = inputs.x.shape[1] > 0
+        spread, learned = Spread.learn(
+            x[:, : x.shape[1] * varies], (z - centre) / scale, task, weights
+        )
+        signs = np.column_stack([signs, learned])
+        blend = fit(guesses.columns, signs, np.r_[penalties, np.full(learned.shape[1], PENALTY)])
+        task.work.advance(15)
+
+        centre, scale = blend.centre(guesses.columns), blend.scale(signs)
+        shape = _shape((cells - centre) / scale, task)
+        self = cls(chosen.name, transform, location, rough, spread, blend, shape)
+        return self, self._placed(centre, scale, guesses, reading), relevance
+
+    @property
+    def label(self) -> str:
+        learners = ", ".join(self.location.names) or "constant"
+        return f"location ({learners}) and scale of {self.transform_name}"
+
+    def predict(self, inputs: Inputs, reading: Reading) -> Placed:
+        guesses = self.location.predict(inputs)
+        centre, unit = self.rough.centre(guesses.columns), np.exp(self.rough.limits[0])
+        learned = self.spread.predict(_spread_inputs(inputs.x, centre, guesses))
+        wanted = len(self.blend.log_scale) - 1 > learned.shape[1]
+        signs = np.column_stack([_signs(centre, guesses, unit, wanted)[0], learned])
+        centre, scale = self.blend.centre(guesses.columns), self.blend.scale(signs)
+        return self._placed(centre, scale, guesses, reading)
+
+    def _placed(self, centre: Vector, scale: Vector, guesses: Guesses, reading: Reading) -> Placed:
+        if not reading.measure.discrete:
+            # Keep some mass inside the support, to be scaled up to 1.
+            lower, upper = self.transform(np.array([reading.lower, reading.upper]))
+            near, far = self.shape.inverse(np.array([-2.0, 2.0]))
+            centre = np.clip(centre, lower - far * scale, upper - near * scale)
+        warped = Warped(self.transform, self.shape, centre, scale)
+        return Placed(bounded(warped, reading), centre, scale, guesses.nearby)
+
+
+def _choose_transform(
+    x: Matrix, y: Vector, reading: Reading, task: Task
+) -> tuple[Candidate, Kernel | None]:
+    offered = candidates(y, reading, task)
+    rows = task.sample(PILOT_ROWS, "pilot")
+    x, y, part = x[rows], y[rows], task.take(rows)
+    if not x.shape[1] or len(y) < ROWS_FOR_CURVES:
+        return choose(offered, y, reading, part, partial(_line_errors, x)), None
+    few = slice(PILOT_TUNING_ROWS)
+    kernel = prior = Kernel.guess(np.full(x.shape[1], 1 / x.shape[1]))
+    chosen = max(offered, key=lambda each: each.map.log_slope(y).mean())
+    for _ in range(2):
+        kernel = kernel.tuned(x[few], middles(chosen.map, reading, y[few]), prior)
+        before, chosen = (
+            chosen,
+            choose(offered, y, reading, part, partial(kernel.left_out_errors, x)),
+        )
+        if chosen is before:
+            break
+    return chosen, kernel
+
+
+def _line_errors(x: Matrix, targets: Matrix) -> Matrix:
+    """The errors left out of a lightly penalised linear regression."""
+    x = np.column_stack([np.full(len(x), 1e3), x])
+    hat = x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]) / 2, x.T)
+    return (targets - hat @ targets) / (1 - np.diag(hat))[:, None]
+
+
+def _signs(centre: Vector, guesses: Guesses, unit: float, wanted: bool) -> tuple[Matrix, Vector]:
+    if wanted and guesses.columns.shape[1]:
+        return plain_signs(centre, guesses, unit)
+    return np.empty((len(centre), 0)), np.empty(0)
+
+
+def _spread_inputs(x: Matrix, centre: Vector, guesses: Guesses) -> Matrix:
+    nearby = [] if guesses.nearby is None else [guesses.nearby.features]
+    return np.column_stack([x, centre, *nearby])
+
+
+def _shape(cells: Matrix, task: Task) -> Monotone:
+    """The law of the standardised errors. Rounded ones are drawn from their cells under it."""
+    rounded = cells[0] < cells[1]
+    shape = Monotone(np.array([0, 1.7]), np.arange(2.0), np.full(2, 1 / 1.7))
+    draws = task.work.rng("cells").random(cells.shape[1])
+    for _ in range(3 if rounded.any() else 1):
+        low, high = special.ndtr(shape(cells))
+        level = np.clip(low + draws * (high - low), 1e-12, 1 - 1e-12)
+        errors = np.clip(shape.inverse(special.ndtri(level)), cells[0], cells[1])
+        mixture = fit_normals(errors, task.weights, len(task), least_sd=0.2)
+        shape = mixture.guarded(len(task)).monotone()
+    return shape

@@ -1,0 +1,96 @@
+"""A user's instrument, with the part of its odds that is the same for every row."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import special
+
+from condens.arrays import Vector
+from condens.distributions import Distribution
+from condens.distributions.monotone import Monotone
+from condens.distributions.reweighted import Recalibrated
+from condens.distributions.tails import FARTHEST, normal_score, tails
+from condens.errors import InputError
+from condens.formula import Frame
+from condens.formula.tables import count_rows
+from condens.models.ocde.given import Given, Offer, Readable, fit_offer
+from condens.models.ocde.instrument import Placed, bounded, open_cells
+from condens.models.ocde.learners.task import Task
+from condens.models.ocde.mixtures import fit_normals
+from condens.models.ocde.reading import Reading
+from condens.state import stored
+
+ONE_SD = special.ndtr(np.array([[-1.0], [0.0], [1.0]]))
+
+
+@stored("ocde.corrected")
+class Corrected:
+    """However wide, narrow or skewed `given` is, the classifier starts from a calibrated law.
+
+    `transform` standardises the response for the classifier.
+    """
+
+    given: Given
+    correction: Monotone
+    transform: Monotone
+
+    @classmethod
+    def learn(
+        cls, offer: Offer, frame: Frame, reading: Reading, task: Task
+    ) -> tuple[Corrected, Placed]:
+        """Also return the training rows out of fold."""
+        y = frame.observed
+        given, held_out = fit_offer(offer, frame, task.folds, task.work.threads)
+        scores = _scores(held_out, reading, y, task.work.rng("cells"))
+        reached = np.abs(scores) < FARTHEST - 1
+        # A tree rightly misses a row that lies beyond all those of the other folds.
+        missed = ~np.isfinite(given.distribution(frame).logpdf(y))
+        if isinstance(offer, Readable):
+            missed[:] = False
+        if missed.any() or reached.mean() < 0.5:
+            raise InputError(
+                f"The instrument, {given.label}, gives a density of 0, or too near it, to "
+                f"{count_rows(missed if missed.any() else ~reached, frame.index)}.\n"
+                "No odds can make up for that. Choose an instrument that covers the response."
+            )
+        mean, sd = task.mean(y), float(np.std(y)) or 1.0
+        transform = Monotone(mean + np.array([0, sd]), np.arange(2.0), np.full(2, 1 / sd))
+        self = cls(given, _correction(scores[reached], task.take(reached)), transform)
+        task.work.advance(70)
+        return self, self._placed(held_out, reading)
+
+    @property
+    def label(self) -> str:
+        return self.given.label
+
+    def predict(self, frame: Frame, reading: Reading) -> Placed:
+        return self._placed(self.given.distribution(frame), reading)
+
+    def _placed(self, raw: Distribution, reading: Reading) -> Placed:
+        distribution = Recalibrated(raw, self.correction)
+        low, centre, high = self.transform(distribution.ppf(ONE_SD))
+        return Placed(bounded(distribution, reading), centre, (high - low) / 2 + 0.01)
+
+
+def _scores(law: Distribution, reading: Reading, y: Vector, rng: np.random.Generator) -> Vector:
+    """Each row's normal score, drawn at random within its cell or point mass."""
+    share = rng.uniform(1e-6, 1 - 1e-6, len(y))
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        if law.measure.discrete or law.measure.atoms:
+            (below, above), part = tails(law, y[None]), share * law.mass(y)
+            return normal_score(np.maximum(below - part, 0), above + part)[0]
+        ends = tails(law, np.array(open_cells(reading, y)))
+        return normal_score(*(share * each[0] + (1 - share) * each[1] for each in ends))
+
+
+def _correction(scores: Vector, task: Task) -> Monotone:
+    """The map from these scores to standard normal ones, which leaves the farthest alone."""
+    sd = float(scores.std()) if len(scores) > 3 else 1.0
+    mixture = fit_normals(scores, task.weights, len(task), least_sd=0.15 * sd or 1.0)
+    inner = mixture.guarded(len(task)).monotone()
+    kept = (np.abs(inner.knots) < FARTHEST - 0.5) & (np.abs(inner.values) < 8)
+    return Monotone(
+        np.r_[-FARTHEST, inner.knots[kept], FARTHEST],
+        np.r_[-FARTHEST, inner.values[kept], FARTHEST],
+        np.r_[1, inner.slopes[kept], 1],
+    )

@@ -1,0 +1,1 @@
+"""Cross-fitted regressions and classifiers on numeric matrices. None knows of densities."""

@@ -1,0 +1,249 @@
+"""The classifier's log odds of a real row against a draw from the instrument."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from condens.arrays import Matrix, Vector
+from condens.distributions.monotone import Monotone
+from condens.distributions.tails import invert
+from condens.models.ocde import nodes
+from condens.models.ocde.draws import Custom, paired, stratified
+from condens.models.ocde.instrument import Placed
+from condens.models.ocde.learners.booster import Booster, as_pool, boost
+from condens.models.ocde.learners.network import Choice, Network
+from condens.models.ocde.learners.task import Task
+from condens.state import stored
+
+ROWS_FOR_NETWORK, ROWS_FOR_TREES = 80, 500
+WAVES = 12
+MOST_DRAWS, DRAWS_IN_ALL = 8, 150_000
+MOST_TREE_INPUTS = 12
+FITS = 2
+MOST_CHECKED_ROWS = 4000
+SHARES = (0.4, 0.7, 1.0, 1.3)
+BLURS = (5.0, 2.5, 1.2, 0.6)
+# A classifier is kept if its held-out gain is this many standard errors.
+EVIDENCE = 1.5
+LARGEST = 15.0
+ROWS_AT_ONCE = 1024
+
+
+@stored("ocde.odds")
+class Odds:
+    """A network's smooth log odds, plus a blurred share of those of trees or a user's classifier.
+
+    The network picks the real response out of the whole instrument at once, which is the limit of
+    ever more draws. The trees are trained on draws, and learn what the network left.
+
+    Attributes
+    ----------
+    transform
+        Puts a candidate response on the scale of the instrument's centre.
+    columns
+        The inputs that `classifier` sees.
+    """
+
+    transform: Monotone
+    columns: Vector
+    network: Network | None = None
+    network_share: float = 0.0
+    classifier: Booster | Custom | None = None
+    share: float = 0.0
+    blur: float = 1.0
+
+    @classmethod
+    def learn(
+        cls,
+        x: Matrix,
+        placed: Placed,
+        levels: Matrix,
+        transform: Monotone,
+        task: Task,
+        relevance: Vector | None,
+        custom: Any,
+    ) -> Odds:
+        """`levels` holds the ends of each row's response under its out-of-fold instrument."""
+        features = placed.features(x, task.work.rng("blur", 1))
+        added = np.arange(x.shape[1], features.shape[1])
+        most = MOST_TREE_INPUTS if custom is None and relevance is not None else None
+        relevance = np.full(x.shape[1], 0.7) if relevance is None else relevance
+        top = np.argsort(-relevance, kind="stable")[:most]
+        self = cls(transform, np.r_[np.sort(top), added])
+        evidence, so_far = nodes.evidence(*levels), np.zeros((len(x), len(nodes.NODES)), "f4")
+        if custom is None and x.shape[1] and len(x) >= ROWS_FOR_NETWORK:
+            self, so_far = self._with_network(features, evidence, task, relevance)
+        task.work.advance(10)
+        if len(x) >= (ROWS_FOR_TREES if custom is None else 8) and (
+            x.shape[1] or custom is not None
+        ):
+            self = self._with_draws(features, placed, levels, evidence, so_far, task, custom)
+        return self
+
+    @property
+    def is_flat(self) -> bool:
+        return self.network is None and self.classifier is None
+
+    @property
+    def label(self) -> str:
+        if isinstance(self.classifier, Custom):
+            return f"{self.classifier.label}, its log odds times {self.share:g}"
+        parts = ["network"] * bool(self.network) + ["CatBoost"] * bool(self.classifier)
+        return " and ".join(parts) or "none improved on the instrument"
+
+    def log_odds(self, x: Matrix, placed: Placed) -> Matrix:
+        """Rows by `nodes.NODES`."""
+        features, out = placed.features(x), np.zeros((len(x), len(nodes.NODES)))
+        if self.network is not None:
+            out = _normalised(
+                self.network_share * self.network.predict(features) @ nodes.waves(WAVES)
+            )
+        if self.classifier is not None:
+            table = self._table(self.classifier, features, placed, np.arange(len(x)))
+            out += self.share * table @ nodes.smoother(self.blur)
+        return np.clip(out, -LARGEST, LARGEST)
+
+    def _with_network(
+        self, features: Matrix, evidence: Matrix, task: Task, relevance: Vector
+    ) -> tuple[Odds, Matrix]:
+        waves = nodes.waves(WAVES).astype("f4")
+        loss = Choice(evidence / nodes.MASSES.astype("f4"), nodes.MASSES.astype("f4"), waves)
+        mean, sd = features.mean(axis=0), np.maximum(features.std(axis=0), 0.3)
+        weights = np.r_[relevance, np.ones(features.shape[1] - len(relevance))]
+        network, output = Network.learn(
+            (features - mean) / sd, loss, task, weights, hidden=(32, 24), decay=0.05, steps=1500
+        )
+        table = output.astype("f4") @ waves
+        gains = [nodes.gains(np.clip(share * table, -30, 30), evidence) for share in SHARES[:3]]
+        best = int(np.argmax([task.mean(each) for each in gains]))
+        if not _is_evident(gains[best], task.weights):
+            return self, np.zeros_like(table)
+        self = replace(self, network=network.unscaled(mean, sd), network_share=SHARES[best])
+        return self, _normalised(SHARES[best] * table)
+
+    def _with_draws(
+        self,
+        features: Matrix,
+        placed: Placed,
+        levels: Matrix,
+        evidence: Matrix,
+        so_far: Matrix,
+        task: Task,
+        custom: Any,
+    ) -> Odds:
+        fits, tables, checked = [], [], []
+        for fold in range(FITS):
+            fits.append(self._fit(features, placed, levels, so_far, task, fold, custom))
+            checked.append(np.flatnonzero(task.folds == fold)[:MOST_CHECKED_ROWS])
+            tables.append(self._table(fits[-1], features, placed, checked[-1]))
+            rows = np.concatenate(checked)
+            share, blur, gains = _tune(
+                np.vstack(tables), so_far[rows], evidence[rows], task.take(rows)
+            )
+            needed = EVIDENCE * (fold + 1) / FITS
+            if custom is None and not _is_evident(gains, task.weights[rows], needed):
+                return self
+            task.work.advance(20 / FITS)
+        joined = (
+            Custom.joined(fits) if custom is not None else Booster(sum((f.blobs for f in fits), ()))
+        )
+        return replace(self, classifier=joined, share=share, blur=blur)
+
+    def _fit(
+        self,
+        features: Matrix,
+        placed: Placed,
+        levels: Matrix,
+        so_far: Matrix,
+        task: Task,
+        fold: int,
+        custom: Any,
+    ) -> Any:
+        """Fit a classifier without one fold, to each real row and its stratified draws."""
+        rng = task.work.rng("draws", fold)
+        draws = int(np.clip(DRAWS_IN_ALL // len(task), 2, MOST_DRAWS))
+
+        def examples(rows: Vector) -> tuple[Matrix, Vector, Vector, Vector]:
+            real = levels[0, rows] + rng.random(len(rows)) * (levels[1, rows] - levels[0, rows])
+            at = np.column_stack([real, stratified(len(rows), draws, rng)])
+            labels = np.tile(np.arange(draws + 1) == 0, len(rows)).astype(int)
+            nearest = np.rint(nodes.position(at)).astype(int)
+            start = so_far[rows[:, None], nearest].ravel() - np.log(draws)
+            weights = np.repeat(task.weights[rows], draws + 1)
+            return self._pairs(features, placed, rows, at), labels, weights, start
+
+        train = examples(np.flatnonzero(task.folds != fold))
+        if custom is not None:
+            fitted = Custom.fit(custom, *train[:3], int(rng.integers(2**31)))
+            return replace(fitted, offset=float(np.log(draws)))
+        check = examples(np.flatnonzero(task.folds == fold)[:MOST_CHECKED_ROWS])
+        pools = [as_pool(x, y, weight=w, baseline=b) for x, y, w, b in (train, check)]
+        settings = {
+            "loss_function": "Logloss",
+            "iterations": 300,
+            "learning_rate": 0.15,
+            "depth": 6,
+            "border_count": 48,
+            "rsm": 0.5,
+            "l2_leaf_reg": 20,
+            "bootstrap_type": "No",
+            "leaf_estimation_iterations": 1,
+            "early_stopping_rounds": 15,
+        }
+        return Booster.of([boost(*pools, task.work, fold, **settings)])
+
+    def _pairs(self, features: Matrix, placed: Placed, rows: Vector, at: Matrix) -> Matrix:
+        """The classifier's inputs for each of these rows with each of its candidate levels."""
+        at = np.clip(at, nodes.LEVELS[0], nodes.LEVELS[-1])
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            z = self.transform(invert(placed.distribution[rows], at.T, 1 - at.T)).T
+        columns = [at, np.abs(at - 0.5), z]
+        if placed.nearby is not None:
+            nearby = placed.nearby.take(rows)
+            scale = placed.scale[rows, None]
+            columns += [nearby.log_density(z, width) + np.log(scale) for width in (0.05, 0.25)]
+            columns.append(np.abs(z - nearby.z[:, :1]))
+        return paired(features[np.ix_(rows, self.columns)], *columns)
+
+    def _table(
+        self, fit: Booster | Custom, features: Matrix, placed: Placed, rows: Vector
+    ) -> Matrix:
+        out = np.empty((len(rows), len(nodes.NODES)))
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            part = out[start : start + ROWS_AT_ONCE]
+            at = np.broadcast_to(nodes.LEVELS, part.shape)
+            pairs = self._pairs(features, placed, rows[start : start + ROWS_AT_ONCE], at)
+            part[:] = fit.predict(pairs).reshape(part.shape)
+        return out
+
+
+def _normalised(log_odds: Matrix) -> Matrix:
+    log_odds = np.clip(log_odds, -30, 30)
+    return log_odds - np.log(np.exp(log_odds) @ nodes.MASSES)[:, None]
+
+
+def _tune(
+    table: Matrix, so_far: Matrix, evidence: Matrix, task: Task
+) -> tuple[float, float, Vector]:
+    """The share and blur of a table of log odds, with their held-out gains.
+
+    The blur is the widest whose gain is within a standard error of the best.
+    """
+    before, found = nodes.gains(so_far, evidence), []
+    for blur in BLURS:
+        smooth = table @ nodes.smoother(blur)
+        trials = [
+            (share, blur, nodes.gains(so_far + share * smooth, evidence) - before)
+            for share in SHARES
+        ]
+        found.append(max(trials, key=lambda trial: task.mean(trial[2])))
+    best = max(found, key=lambda trial: task.mean(trial[2]))[2]
+    return next(each for each in found if not _is_evident(best - each[2], task.weights, 1.0))
+
+
+def _is_evident(gains: Vector, weights: Vector, errors: float = EVIDENCE) -> bool:
+    mean = np.average(gains, weights=weights)
+    return bool(mean > errors * np.sqrt(((weights * (gains - mean)) ** 2).sum()) / weights.sum())

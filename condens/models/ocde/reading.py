@@ -1,0 +1,128 @@
+"""How a numeric response is read: its lattice, its point masses and its bounds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from condens.arrays import Vector
+from condens.distributions import Measure
+from condens.errors import InputError
+from condens.state import stored
+
+MOST_STEPS = 200
+MOST_ATOMS = 20
+ATOM_ROWS, ATOM_SHARE = 5, 0.01
+NEIGHBOURS = 3
+CEILINGS = (1.0, 100.0)
+
+
+@stored("ocde.reading")
+class Reading:
+    """What is known of one response column before any model is fitted.
+
+    Attributes
+    ----------
+    resolution
+        The width of the cell that a recorded value stands for; 0 if the values are exact.
+    lower, upper
+        The support, ends included.
+    atoms_in_instrument
+        Whether a given instrument has the point masses, so that they need no model of their own.
+    """
+
+    measure: Measure
+    resolution: float
+    lower: float
+    upper: float
+    atoms_in_instrument: bool = False
+
+    def cells(self, y: Vector) -> tuple[Vector, Vector]:
+        """The ends of the interval that each value stands for."""
+        low, high = y - self.resolution / 2, y + self.resolution / 2
+        if self.measure.discrete:
+            return low, high
+        return np.maximum(low, self.lower), np.minimum(high, self.upper)
+
+    def is_atom(self, y: Vector) -> Vector:
+        return np.isin(y, self.measure.atoms)
+
+
+def read(y: Vector, weights: Vector, name: str, response: str, atoms: Any, support: Any) -> Reading:
+    """Read a response. The last three arguments are those of `ocde`, already checked."""
+    values, where, rows = np.unique(y, return_inverse=True, return_counts=True)
+    step = lattice_step(values)
+    whole = bool((values == np.rint(values)).all())
+    listed = atoms is not None and not isinstance(atoms, str)
+    if response == "discrete" or (
+        response == "auto" and whole and np.ptp(values) < MOST_STEPS and not listed
+    ):
+        if not (whole or step):
+            raise InputError(
+                f'response="discrete" needs evenly spaced values, but those of {name} are not.\n'
+                'Round it, make it a factor, or use response="continuous".'
+            )
+        measure = Measure(1.0) if whole else Measure(step, float(values[np.abs(values).argmin()]))
+        return Reading(measure, measure.step or 0, *(support or _bounds(y, values, ())))
+    if isinstance(atoms, str):
+        atoms = _atoms(values, rows, np.bincount(where, weights) / weights.sum(), step)
+    atoms = tuple(sorted(map(float, atoms or ())))
+    others = ~np.isin(values, atoms)
+    # A few distinct values lie on some lattice by chance. Only ties show that they were rounded.
+    tied = others.sum() > 1 and rows[others].mean() > 1.1
+    resolution = lattice_step(values[others]) if tied else 0.0
+    return Reading(Measure(atoms=atoms), resolution, *(support or _bounds(y, values, atoms)))
+
+
+def lattice_step(values: Vector) -> float:
+    """The spacing of the lattice that holds all these sorted, distinct values; else 0."""
+    gaps = np.diff(values)
+    noise = 8 * np.spacing(np.abs(values).max())
+    gaps = gaps[gaps > noise]
+    if not len(gaps) or gaps.min() < 100 * noise:
+        return 0.0
+    multiples = gaps / gaps.min()
+    if (np.abs(multiples - np.rint(multiples)) > 1e-3 * np.sqrt(multiples).clip(max=30)).any():
+        return 0.0
+    step = float(gaps.sum() / np.rint(multiples).sum())
+    short = float(f"{step:.4g}")
+    return short if abs(short - step) < 1e-6 * step else step
+
+
+def _atoms(values: Vector, rows: Vector, shares: Vector, step: float) -> list[float]:
+    """The frequent values that rounding does not explain."""
+    frequent = np.flatnonzero((rows >= ATOM_ROWS) & (shares >= ATOM_SHARE))
+    found = []
+    for i in frequent[np.argsort(-shares[frequent], kind="stable")]:
+        gaps = np.abs(values - values[i])
+        near = np.argsort(gaps, kind="stable")[1 : 2 * NEIGHBOURS + 1]
+        # On a lattice the next value can rightly be about as frequent, however far the rest fall.
+        expected = rows[near[gaps[near] < 1.5 * step]].max(initial=0) or np.median(rows[near])
+        alone = gaps[near[0]] > 1.5 * step and (rows[near] >= ATOM_ROWS).all() and not step
+        if rows[i] >= 3 * expected + 2 * np.sqrt(expected) or (alone and len(values) <= MOST_ATOMS):
+            found.append(float(values[i]))
+    if step and np.ptp(values) < MOST_STEPS * step:
+        # A coarse lattice has a peak that is no point mass. Only its ends can be.
+        found = [each for each in found if each in (values[0], values[-1]) and len(values) > 10]
+    return found[:MOST_ATOMS]
+
+
+def _bounds(y: Vector, values: Vector, atoms: tuple[float, ...]) -> tuple[float, float]:
+    """A response keeps its sign, and stops at a top code or at a 1 or 100 that it crowds."""
+    low, high = float(values[0]), float(values[-1])
+    lower, upper = 0.0 if low >= 0 else -np.inf, 0.0 if high <= 0 else np.inf
+    if low >= 0:
+        upper = next((each for each in CEILINGS if _crowds(y, each)), upper)
+    return low if low in atoms else lower, high if high in atoms else upper
+
+
+def _crowds(y: Vector, ceiling: float) -> bool:
+    """Whether no row exceeds the ceiling, though an exponential tail would put several there."""
+    top = np.sort(y)[-max(len(y) // 8, 5) :]
+    if top[-1] > ceiling or len(y) < 20:
+        return False
+    excess = (top - top[0]).mean()
+    if excess == 0:
+        return bool(top[0] == ceiling)
+    return bool(len(top) * np.exp(-(ceiling - top[0]) / excess) > 3)

@@ -1,0 +1,177 @@
+"""The scale on which the response is nearest to a location-scale model with normal errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from condens.arrays import Matrix, Vector
+from condens.distributions.monotone import Monotone
+from condens.distributions.tails import normal_score
+from condens.models.ocde.learners.ridge import bends
+from condens.models.ocde.learners.task import Task
+from condens.models.ocde.mixtures import Normals, fit_normals
+from condens.models.ocde.reading import MOST_STEPS, Reading
+
+KNOTS = 300
+# A curved map goes on for this many standard deviations past the data and then runs straight,
+# so that every moment is finite and no tail multiplies an outlier.
+MARGIN = 0.7
+# A simpler scale is kept unless another gains this many nats in all, for each parameter.
+PRICE = 2.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    map: Monotone
+    parameters: float = 0.0
+
+
+def middles(transform: Monotone, reading: Reading, y: Vector) -> Vector:
+    """Each row's transformed response; for a rounded one, the middle of its cell."""
+    if not reading.resolution:
+        return transform(y)
+    low, high = reading.cells(y)
+    return transform((low + high) / 2)
+
+
+def candidates(y: Vector, reading: Reading, task: Task) -> list[Candidate]:
+    """The plain response, its powers and logit if it is bounded, and its normal scores."""
+    low, high = reading.cells(y)
+    spread = low + (high - low) * task.work.rng("spread").random(len(y))
+    links = list(_links(spread, reading))
+    found = [Candidate(each.name, _standard(each.map, spread, task)) for each in links]
+    normal = max(found, key=lambda each: task.mean(each.map.log_slope(spread)))
+    scores = _normal_scores(normal.map, spread, reading, task)
+    return found + scores + _cell_scores(y, reading, task)
+
+
+def _links(y: Vector, reading: Reading) -> Iterator[Candidate]:
+    first, last = y.min(), y.max()
+    span = (last - first) or abs(first) or 1.0
+    yield Candidate(
+        "the response",
+        Monotone(np.array([first, first + span]), np.arange(2.0), np.full(2, 1 / span)),
+    )
+    if first == last:
+        return
+    half = reading.resolution / 2 * reading.measure.discrete
+    lower, upper = reading.lower - half, reading.upper + half
+    for bound, side, label in ((lower, 1, "its"), (upper, -1, "its reflected")):
+        gaps = side * (y - bound)
+        # Far from its bound, a log is a line.
+        if gaps.min() < 2 * span:
+            for power, name in ((0.5, "square root"), (0.0, "log")):
+                yield Candidate(f"{label} {name}", _power(bound, side, gaps, power, half))
+    if max(first - lower, upper - last) < span:
+        rising, falling = (
+            _power(lower, 1, y - lower, 0, half),
+            _power(upper, -1, upper - y, 0, half),
+        )
+        yield Candidate("its logit", _sum(rising, falling, lower, upper))
+    median = np.median(y)
+    if (unit := np.median(np.abs(y - median))) > 0 and span > 30 * unit:
+        ends = np.arcsinh((np.array([first, last]) - median) / unit) + np.array([-1, 1]) * MARGIN
+        values = np.linspace(*ends, KNOTS)
+        curve = median + unit * np.sinh(values), values, 1 / (unit * np.cosh(values))
+        yield Candidate("its inverse sinh", Monotone.through(*curve))
+
+
+def _power(bound: float, side: int, gaps: Vector, power: float, half: float) -> Monotone:
+    """A Box-Cox power of the distance from a bound, shifted so that the bound has a density."""
+    positive = np.sort(gaps[gaps > 0])
+    touches = half or len(positive) < len(gaps)
+    shift = half or (positive[len(positive) // 100] if touches else positive[0] / 10)
+    shift = max(shift, 1e-100 * positive[-1], 1e3 * np.spacing(abs(bound)))
+    sd = min(np.log(gaps + shift).std(), 1.5)
+    shifted = np.geomspace(shift, (positive[-1] + shift) * np.exp(MARGIN * sd), KNOTS)
+    scaled = shifted / positive[-1]
+    knots, values = bound + side * (shifted - shift), side * special.boxcox(scaled, power)
+    slopes = scaled ** (power - 1) / positive[-1]
+    return Monotone.through(knots[::side], values[::side], slopes[::side])
+
+
+def _sum(a: Monotone, b: Monotone, lower: float, upper: float) -> Monotone:
+    middle = (lower + upper) / 2
+    knots = np.r_[a.knots[a.knots < middle], b.knots[b.knots > middle]]
+    slopes = np.exp(a.log_slope(knots)) + np.exp(b.log_slope(knots))
+    return Monotone.through(knots, a(knots) + b(knots), slopes)
+
+
+def _standard(transform: Monotone, y: Vector, task: Task) -> Monotone:
+    z = transform(y)
+    mean = task.mean(z)
+    sd = np.sqrt(task.mean((z - mean) ** 2)) or 1.0
+    return Monotone(transform.knots, (transform.values - mean) / sd, transform.slopes / sd)
+
+
+def _normal_scores(link: Monotone, y: Vector, reading: Reading, task: Task) -> list[Candidate]:
+    z = link(y)
+    mixture = fit_normals(z, task.weights, len(y), 0.05)
+    if len(mixture.weights) == 1:
+        return []
+    # A broad component keeps the map from flattening between humps and steepening past them.
+    mixture = Normals(
+        np.r_[0.98 * mixture.weights, 0.02], np.r_[mixture.means, 0], np.r_[mixture.sds, 1.2]
+    )
+    ends = (
+        max(z.min() - MARGIN, link(np.array(reading.lower - reading.resolution))),
+        z.max() + MARGIN,
+    )
+    knots = link.inverse(np.linspace(*ends, KNOTS))
+    scores, slopes = mixture.scores(link(knots))
+    curve = Monotone.through(knots, scores, slopes * np.exp(link.log_slope(knots)))
+    return [Candidate("its normal scores", _standard(curve, y, task), len(mixture.weights) - 1)]
+
+
+def _cell_scores(y: Vector, reading: Reading, task: Task) -> list[Candidate]:
+    """Normal scores cell by cell, for a discrete response heaped on some of its values."""
+    step = reading.resolution
+    if not reading.measure.discrete or not 2 * step <= np.ptp(y) <= MOST_STEPS * step:
+        return []
+    counts = np.bincount(np.rint((y - y.min()) / step).astype(int), task.weights) + 0.5
+    below = np.r_[0.25, 0.25 + counts.cumsum()] / (counts.sum() + 0.5)
+    values, knots = normal_score(below, 1 - below), y.min() + step * (np.arange(len(below)) - 0.5)
+    chords = np.pad(np.diff(values) / step, 1, "edge")
+    curve = Monotone.through(knots, values, 2 / (1 / chords[1:] + 1 / chords[:-1]))
+    return [Candidate("the normal scores of its values", curve, len(counts) / 3)]
+
+
+def choose(
+    offered: list[Candidate],
+    y: Vector,
+    reading: Reading,
+    task: Task,
+    errors_of: Callable[[Matrix], Matrix],
+) -> Candidate:
+    """Pick by the likelihood of a pilot regression, whose left-out errors `errors_of` gives."""
+    targets = np.column_stack([middles(each.map, reading, y) for each in offered])
+    costs = [
+        task.weights @ _losses(each.map, y, reading, z, errors) + PRICE * each.parameters
+        for each, z, errors in zip(offered, targets.T, errors_of(targets).T, strict=True)
+    ]
+    return offered[int(np.argmin(costs))]
+
+
+def _losses(transform: Monotone, y: Vector, reading: Reading, z: Vector, errors: Vector) -> Vector:
+    """Minus the log-likelihood of logistic errors whose scale may follow the fitted value."""
+    fitted, size = z - errors, np.abs(errors) + 1e-9
+    scale = np.full(len(z), size.mean())
+    if len(z) >= 60 and fitted.std() > 0.1:
+        basis = np.column_stack([np.ones(len(z)), bends(fitted[:, None])])
+        gram = basis.T @ basis + np.diag([0] + [3] * (basis.shape[1] - 1))
+        coefficients = np.zeros(basis.shape[1])
+        for _ in range(8):
+            score = basis.T @ np.minimum(size / scale - 1, 6)
+            coefficients += np.linalg.solve(gram, score - 3 * np.r_[0, coefficients[1:]])
+            scale = size.mean() * np.exp(basis @ coefficients)
+    scale = scale / (2 * np.log(2))
+    if not reading.resolution:
+        scaled = np.abs(errors) / scale
+        return scaled + 2 * np.log1p(np.exp(-scaled)) + np.log(scale) - transform.log_slope(y)
+    low, high = ((transform(end) - fitted) / scale for end in reading.cells(y))
+    return np.logaddexp(0, low) + np.logaddexp(0, -high) - np.log(-np.expm1(low - high))
