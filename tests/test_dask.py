@@ -1,0 +1,127 @@
+import os
+
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import condens
+from condens import cadet, cadet_forest, compare, families
+from condens.errors import InputError
+
+rng = np.random.default_rng(2)
+X, G = rng.uniform(size=300), rng.choice(["a", "b", "c"], 300)
+DATA = pd.DataFrame({"y": rng.normal(5 * X + 3 * (G == "b")), "x": X, "g": G, "row": range(300)})
+
+
+@pytest.fixture(scope="module")
+def client():
+    layout = {"n_workers": 2, "threads_per_worker": 1, "processes": True}
+    with (
+        LocalCluster(host="127.0.0.1", dashboard_address=None, **layout) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def tree():
+    return cadet("y ~ x + g", DATA)
+
+
+@pytest.fixture
+def parts():
+    """Three partitions, of which the first is empty."""
+    whole = dd.from_pandas(DATA, npartitions=3)
+    return whole[whole.row >= 100]
+
+
+@pytest.fixture
+def growers(client):
+    """Count the trees that each worker process grows."""
+
+    def watch():
+        from condens.models.cadet.problem import Problem
+
+        grow = Problem.unwatched = getattr(Problem, "unwatched", Problem.grow)
+        Problem.grown = []
+        Problem.grow = lambda *a, **k: (Problem.grown.append(os.getpid()), grow(*a, **k))[1]
+
+    def report():
+        from condens.models.cadet.problem import Problem
+
+        return Problem.grown
+
+    client.run(watch)
+    return lambda: [pid for pids in client.run(report).values() for pid in pids]
+
+
+def on(client):
+    return joblib.parallel_config(backend="dask", client=client)
+
+
+@pytest.mark.parametrize("model", ["cadet", "cadet_forest", "ocde"])
+def test_predictions_on_a_cluster_equal_those_in_memory(client, parts, model):
+    fit = getattr(condens, model)("y ~ x + g", DATA)
+    lazy = fit.predict(parts, "quantile", at=[0.1, 0.9])
+    assert isinstance(lazy, dd.DataFrame) and lazy.npartitions == 3
+    expected = fit.predict(DATA[100:], "quantile", at=[0.1, 0.9])
+    pd.testing.assert_frame_equal(lazy.compute(scheduler=client), expected, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("type", "at"),
+    [("density", None), ("cdf", "observed")]
+    + [(type, None) for type in ("interval", "hdr", "mean", "mode", "parameters", "node")],
+)
+def test_every_type_that_is_a_table(tree, parts, type, at):
+    result = tree.predict(parts, type, at=at).compute(scheduler="sync")
+    assert result.equals(tree.predict(DATA[100:], type, at=at))
+
+
+def test_nothing_is_read_until_asked_but_mistakes_show_at_once(tree, parts):
+    def unreadable(partition):
+        raise OSError("read")
+
+    broken = parts.map_partitions(unreadable, meta=parts._meta)
+    lazy = tree.predict(broken, "mean")
+    with pytest.raises(OSError, match="read"):
+        lazy.compute(scheduler="sync")
+    with pytest.raises(InputError, match='column "g"'):
+        tree.predict(broken[["x"]], "mean")
+    with pytest.raises(InputError, match="no table"):
+        tree.predict(broken, "distribution")
+
+
+@pytest.mark.parametrize("model", ["cadet", "cadet_forest", "ocde"])
+def test_fitting_is_refused(parts, model):
+    with pytest.raises(InputError, match=r"data\.compute\(\)"):
+        getattr(condens, model)("y ~ x", parts)
+
+
+def test_a_forest_is_grown_on_the_workers_and_is_the_same(client, growers):
+    options = {"family": families.Gaussian(), "n_trees": 40}
+    with on(client):
+        remote = cadet_forest("y ~ x + g", DATA, **options)
+    assert len(growers()) == 40 and os.getpid() not in growers()
+    local = cadet_forest("y ~ x + g", DATA, n_jobs=1, **options)
+    for held_out in (False, True):
+        first, second = (
+            fit.predict(type="quantile", out_of_sample=held_out) for fit in (remote, local)
+        )
+        assert first.equals(second)
+
+
+def test_cross_validation_and_compare_run_on_the_workers(client, growers, tree):
+    with on(client):
+        remote = cadet("y ~ x + g", DATA)
+    assert len(growers()) == 10
+    assert remote.cp_table().equals(tree.cp_table())
+
+    other = cadet("y ~ x", DATA, prune="bic")
+    with on(client):
+        table = compare(tree, other, folds=3)
+    assert len(growers()) >= 10 + 2 * 3
+    assert str(table) == str(compare(tree, other, folds=3))
