@@ -13,12 +13,13 @@ from condens.plots.cloud import Cloud
 from condens.plots.scale import Scale
 
 MOST_MARKED = 30
+DASH = 0.35  # half the length of a level's dash
 
 
 def curve(ax: Axes, scale: Scale, x: Vector, y: Vector, **style: Any) -> Any:
     """Draw a line, or for a factor a dash at each level, since nothing lies between levels."""
     if scale.levels:
-        x, y = (x[:, None] + [-0.35, 0.35, np.nan]).ravel(), np.repeat(y, 3)
+        x, y = (x[:, None] + [-DASH, DASH, np.nan]).ravel(), np.repeat(y, 3)
     elif len(x) <= MOST_MARKED:
         style.update(marker="o", markersize=3)
     return ax.plot(x, y, **style)[0]
@@ -42,25 +43,25 @@ def quantiles(
         curve(ax, across, x, heights, color=BLUE, linewidth=width, linestyle=dashes, label=label)
     across.apply(ax, "x", pad=0.01)
     up.apply(ax, "y", pad=0.03)
-    _label_ends(ax, up, values[:, -1], labels)
+    _label_ends(ax, up, x[-1] + DASH * bool(across.levels), values[:, -1], labels)
 
 
-def _label_ends(ax: Axes, up: Scale, ends: Vector, labels: Sequence[str]) -> None:
-    """Write the labels at the right edge, in order, pushed apart where curves are close."""
+def _label_ends(ax: Axes, up: Scale, x: float, ends: Vector, labels: Sequence[str]) -> None:
+    """Write the labels where the curves end, in order, pushed apart where curves are close."""
     from scipy.optimize import isotonic_regression
 
     low, high = up.forward(np.array(ax.get_ylim()))
-    wanted = np.clip((up.forward(ends) - low) / (high - low), 0, 1)
-    gap = min(1.3 * SMALL / 72 / canvas.extent([ax])[1], 1 / len(ends))
-    steps = gap * np.arange(len(ends))
-    placed = np.clip(isotonic_regression(wanted - steps).x, 0, 1 - steps[-1]) + steps
-    line = {"arrowstyle": "-", "color": BLUE, "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 0}
-    for label, end, height in zip(labels, wanted, placed, strict=True):
+    wanted = 72 * canvas.extent([ax])[1] * (up.forward(ends) - low) / (high - low)
+    steps = 1.3 * SMALL * np.arange(len(ends))
+    shifts = np.maximum(isotonic_regression(wanted - steps).x, 0.8 * SMALL) + steps - wanted
+    line = {"arrowstyle": "-", "color": BLUE, "linewidth": 0.5, "relpos": (0, 0.5), "shrinkB": 3}
+    for label, end, shift in zip(labels, ends, shifts, strict=True):
+        # Anchored to the data, a label stays with its curve if the user changes the limits.
         ax.annotate(
             label,
-            (1, end),
-            (1.025, height),
-            "axes fraction",
+            (x, end),
+            (15, shift),
+            textcoords="offset points",
             va="center",
             size=SMALL,
             color=BLUE,

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
 
 from condens.arrays import Matrix, Vector
 from condens.plots.canvas import RED, literal
@@ -28,7 +29,9 @@ def draw(
     sides = np.concatenate([[across.low], 10**inner if across.log else inner, [across.high]])
     bulk = 1.5 * np.quantile(values, COLOURED_SHARE, method="higher") or np.inf
     top = 1.0 if up.levels else min(bulk, values.max()) or 1.0
-    mesh = ax.pcolormesh(sides, edges, values, cmap="Blues", vmin=0, vmax=top, rasterized=True)
+    # On a square-root scale a wide distribution stays visible beside a narrow one.
+    norm = PowerNorm(1 if up.levels else 0.5, 0, top)
+    mesh = ax.pcolormesh(sides, edges, values, cmap="Blues", norm=norm, rasterized=True)
     bar = ax.figure.colorbar(mesh, ax=ax, extend="max" if values.max() > top else "neither")
     bar.set_label(literal(unit))
     bar.outline.set_visible(False)

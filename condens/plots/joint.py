@@ -28,6 +28,9 @@ def contours(ax: Axes, surfaces: Sequence[Surface]) -> None:
         for cut, width in zip(surface.cuts, np.linspace(1.8, 1, len(surface.cuts)), strict=True):
             style = {"colors": COLOURS[k], "linestyles": [DASHES[k % 4]], "linewidths": width}
             ax.contour(x, y, surface.heights, [cut], **style)
+            # A density that crowds its edges has a ring as its region, which lines alone hide.
+            top = surface.heights.max() + 1
+            ax.contourf(x, y, surface.heights, [cut, top], colors=COLOURS[k], alpha=0.1, zorder=0.5)
 
 
 def triangle(ax: Axes, names: Sequence[str]) -> None:

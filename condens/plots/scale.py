@@ -91,7 +91,7 @@ class Scale:
         else:
             steps = [1, 2, 5] if 3 * decades < most else [1, 3] if 2 * decades < most else [1]
             powers = np.arange(np.floor(np.log10(self.low)), np.log10(self.high) + 1)
-            ticks = np.outer(10 ** powers[:: int(np.ceil(decades / most))], steps).ravel()
+            ticks = np.outer(10 ** powers[:: max(1, round(decades / most))], steps).ravel()
         ticks = ticks[(ticks >= self.low) & (ticks <= self.high)]
         shown = [_plain(tick) for tick in ticks]
         if self.zero:

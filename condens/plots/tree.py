@@ -63,8 +63,13 @@ def draw(
     axes[0].set(xlim=(0, tree_width), ylim=(0.5 - len(captions), 0.5))
     axes[0].set_axis_off()
     for panel, column in zip(axes[1:], columns, strict=True):
-        for row, pair in enumerate(zip(column.shapes, column.histograms, strict=True)):
-            _draw_leaf(panel, column.scale, *pair, -row - BASE, font)
+        pairs = list(zip(column.shapes, column.histograms, strict=True))
+        peaks = [
+            max(shape.peak, 0 if rows is None else rows.heights.max()) for shape, rows in pairs
+        ]
+        for row, pair in enumerate(pairs):
+            peak = max(peaks) if column.scale.levels else peaks[row]
+            _draw_leaf(panel, column.scale, *pair, -row - BASE, RISE / (peak or 1), font)
         column.scale.apply(panel, "x", pad=0.02)
         panel.set(ylim=axes[0].get_ylim(), yticks=[])
         panel.spines["left"].set_visible(False)
@@ -111,11 +116,14 @@ def _draw_branches(
 
 
 def _draw_leaf(
-    ax: Axes, scale: Scale, shape: Shape, rows: Histogram | None, base: float, font: float
+    ax: Axes,
+    scale: Scale,
+    shape: Shape,
+    rows: Histogram | None,
+    base: float,
+    unit: float,
+    font: float,
 ) -> None:
-    peak = max(shape.peak, 0 if rows is None else rows.heights.max(initial=0))
-    # For a factor, and for a stem beside a density, a row's full height is probability 1.
-    unit = RISE / (1 if scale.levels else peak or 1)
     ax.axhline(base, color=PALE, linewidth=0.6)
     if rows is not None:
         draw_histogram(ax, rows, apart=not len(shape.points), base=base, unit=unit)
@@ -125,6 +133,7 @@ def _draw_leaf(
     if not len(shape.spikes):
         return
     beside_curve, spikes = len(shape.points) > 0, scale.place(shape.spikes)
+    # A stem beside a density has its own scale, on which the full height is probability 1.
     unit = RISE if beside_curve else unit
     if rows is not None and len(rows.spikes):
         tops = base + unit * rows.masses

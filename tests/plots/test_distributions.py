@@ -141,6 +141,15 @@ def test_quantiles_vary_the_users_column_and_hold_the_rest(rows):
     np.testing.assert_allclose(points(ax).get_offsets(), rows[["x", "normal"]])
 
 
+def test_a_label_stays_with_its_curve_when_the_limits_change(rows):
+    ax = cadet("normal ~ x", rows).plot("quantiles")
+    ax.set_ylim(3, 15)
+    ax.figure.draw_without_rendering()
+    for label, curve in zip(ax.texts[:5], curves(ax), strict=True):
+        end, box = ax.transData.transform(curve[:, -1]), label.get_window_extent()
+        assert box.y0 < end[1] < box.y1
+
+
 def test_the_default_x_is_the_one_that_matters(rows):
     assert cadet("normal ~ z + g + x", rows).plot("quantiles").get_xlabel() == "x"
 

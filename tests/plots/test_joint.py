@@ -12,7 +12,8 @@ ROW = {"x": [0.8]}
 
 
 def shares_inside(ax, draws):
-    rings = [each.get_paths()[0] for each in ax.collections if isinstance(each, ContourSet)]
+    sets = [each for each in ax.collections if isinstance(each, ContourSet)]
+    rings = [each.get_paths()[0] for each in sets if not each.filled]
     return [ring.contains_points(draws).mean() for ring in rings]
 
 

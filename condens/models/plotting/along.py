@@ -68,10 +68,11 @@ def _cloud(sweep: Sweep, column: Margin) -> tuple[Cloud | None, list[str]]:
         return None, []
     x, y, rng = variable.positions, column.scale.place(column.observed(frame)), stream(0, "jitter")
     rows, sampled = thinned(np.flatnonzero(np.isfinite(x + y) & (frame.counts > 0)))
-    widths = 0.3 * bool(variable.levels), 0.25 * (column.measure.step or 0)
+    widths = (0.3 if variable.levels else 0.15) * variable.gap, 0.25 * (column.measure.step or 0)
     moves = rng.uniform(-1, 1, (2, len(rows))) * np.array(widths)[:, None]
+    others = frame.table[sweep.held.columns.drop(sweep.x)].iloc[rows]
     notes = [
-        "Points are rows with any values of these." * (sweep.held.shape[1] > 1),
+        "The points have any values of these." * bool(others.nunique(dropna=False).gt(1).any()),
         sampled,
         "Points are jittered." * any(widths),
         "A point's area is its weight." * bool(np.ptp(frame.counts)),

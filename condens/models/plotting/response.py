@@ -14,20 +14,13 @@ from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.forecast import margin_position
 from condens.models.model import Model
+from condens.models.plotting.ranges import place_of_zero, response_scale
 from condens.plots.scale import Scale
 from condens.plots.shapes import Histogram, Shape
 from condens.reports.numbers import percent
 
 CURVE_POINTS, MOST_SPIKES = 400, 60
-# The upper tail's length over the lower's: 6.6 for an exponential, 13 for a standard lognormal.
-SKEWED = 8.0
 NOTHING = np.empty(0)
-
-
-def is_skewed(values: Vector) -> bool:
-    """Whether positive values read better on a logarithmic axis."""
-    low, middle, high = np.quantile(values, [0.005, 0.5, 0.995])
-    return bool(values.min() > 0 and high > 20 * low and high - middle > SKEWED * (middle - low))
 
 
 @dataclass(frozen=True)
@@ -61,14 +54,19 @@ class Margin:
         half = (self.measure.step or 0) / 2
         low = (values - half).min(initial=scale.low)
         high = (values + half).max(initial=scale.high)
-        zero = scale.zero and _place_of_zero(low, high)
+        zero = scale.zero and place_of_zero(low, high)
         return replace(self, scale=replace(scale, low=low, high=high, zero=zero))
 
     def covering_bulk(self, distribution: Distribution, tail: float) -> Margin:
-        """The same, with an axis that leaves out at most `tail` of each end of each row."""
+        """The same, with an axis that reaches each row's `tail` quantiles if they are near."""
         if not self.measure.ordered:
             return self
-        return self.covering(distribution.ppf([[tail], [1 - tail]]))
+        middle = self.covering(distribution.ppf([[0.25], [0.75]]))
+        low, high = middle.scale.forward(np.array([middle.scale.low, middle.scale.high]))
+        reach = np.array([low, high]) + (high - low) * np.array([-0.5, 0.5])
+        ends = distribution.ppf([[tail], [1 - tail]])
+        limits = snap(10**reach if self.scale.log else reach, self.measure)
+        return middle.covering(np.clip(ends, limits[0], limits[1]))
 
     def beyond(self, frame: Frame | None) -> str:
         """Own up to the rows that the axis leaves out."""
@@ -176,46 +174,10 @@ def margins(model: Model, margin: str | int | None = None, log: Any = None) -> l
         raise InputError(f"log must be True, False or None, not {log!r}.")
     chosen, measure, response = margin_position(model, margin), model.measure, model.design.response
     if not measure.margins:
-        scale = _scale(response.label, model.landmarks, measure, response.levels, log)
+        scale = response_scale(response.label, model.landmarks, measure, response.levels, log)
         return [Margin(None, measure, scale)]
     return [
-        Margin(k, each, _scale(response.names[k], model.landmarks[:, k], each, (), log))
+        Margin(k, each, response_scale(response.names[k], model.landmarks[:, k], each, (), log))
         for k, each in enumerate(measure.margins)
         if chosen in (None, k)
     ]
-
-
-def _scale(
-    name: str, landmarks: Vector, measure: Measure, levels: tuple[str, ...], log: bool | None
-) -> Scale:
-    zeros = 0 in measure.atoms
-    values = landmarks[landmarks != 0] if zeros else landmarks
-    can_log = not (measure.discrete or measure.period) and len(values) > 1 and values[0] > 0
-    if log and not can_log:
-        raise InputError(f'log=True needs a continuous response above 0, and "{name}" is not one.')
-    if levels:
-        return Scale(name, -0.5, len(levels) - 0.5, levels=levels)
-    if measure.period:
-        start = -measure.period / 2 if landmarks[0] < 0 else 0.0
-        return Scale(name, start, start + measure.period)
-    if log or (log is None and can_log and is_skewed(values)):
-        low, high = 10 ** _span(np.log10(values), 0.03)
-        return Scale(name, low, high, log=True, zero=_place_of_zero(low, high) if zeros else None)
-    if measure.step:
-        low, high = _span(landmarks, 0) + measure.step * np.array([-0.5, 0.5])
-        return Scale(name, low, high, whole=measure.step % 1 == 0)
-    low, high = _span(landmarks, 0.03)
-    low = max(low, 0) if landmarks[0] >= 0 else low
-    return Scale(name, min([low, *measure.atoms]), max([high, *measure.atoms]))
-
-
-def _span(landmarks: Vector, pad: float) -> Vector:
-    """The range of sorted values, without an end that would leave the rest little room."""
-    ends, inner = landmarks[[0, -1]], landmarks[[1, -2]]
-    if inner[1] > inner[0]:
-        ends = np.where(np.abs(ends - inner) > np.ptp(inner), inner, ends)
-    return ends + pad * (np.ptp(ends) or 1) * np.array([-1, 1])
-
-
-def _place_of_zero(low: float, high: float) -> float:
-    return low * (low / high) ** 0.1
