@@ -1,4 +1,4 @@
-"""Referee scores of trees and forests on the 13 sets: python benchmarks/cadet_referee.py [set ...]."""
+"""Referee scores of trees and forests: python benchmarks/cadet_referee.py [set ...]."""
 
 import sys
 import time

@@ -134,7 +134,7 @@ class CadetForestRegressor(_Wrapper):
         *,
         n_trees: int = 200,
         mtry: int | None = None,
-        min_leaf: float = 10,
+        min_leaf: float = 5,
         max_depth: int | None = None,
         combine: str = "pooled",
         response: str = "auto",

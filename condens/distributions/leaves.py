@@ -30,6 +30,8 @@ class Leaves:
         Nodes by their family's parameters, padded to one width.
     n, cost
         Each node's weight and total -log likelihood.
+    n_trees
+        How many trees' leaves a prediction draws on. They share one pseudo-row.
     """
 
     families: Sequence[Family]
@@ -38,6 +40,7 @@ class Leaves:
     parameters: Matrix
     n: Vector
     cost: Vector
+    n_trees: int = 1
 
     def groups(
         self, nodes: Vector, exposure: Vector | None = None
@@ -63,7 +66,7 @@ class Leaves:
         on_boundary = np.zeros(len(nodes), bool)
         for family, at, values in self.groups(nodes):
             on_boundary[at] = family.on_boundary(values)
-        return (on_boundary & (nodes > 0)) / (self.n + 1)
+        return (on_boundary & (nodes > 0)) / (self.n * self.n_trees + 1)
 
     def table(self, nodes: Vector, exposure: Vector | None = None) -> pd.DataFrame:
         """Named parameters. With several families, each row's family too, and blanks."""

@@ -66,15 +66,15 @@ class Mixture(Distribution):
         return self._average("_sf", y)
 
     def _logpdf(self, y: Array) -> Array:
-        if y.shape[1] == 1 and len(self) > 1:
-            out = np.log(self._average("pdf", y))
-            # Only where the densities underflow is it worth going row by row on the log scale.
-            for point in np.flatnonzero((np.abs(out) > 690).any(1)):
-                if np.isfinite(self._in_use()[0]._logpdf(y[[point]])).any():
-                    rows = np.flatnonzero(np.abs(out[point]) > 690)
-                    out[point, rows] = self._take(rows)._log_sum(y[[point]])[0]
-            return out
-        return self._log_sum(y)
+        if y.shape[1] > 1 or len(self) == 1:
+            return self._log_sum(y)
+        out = np.log(self._average("pdf", y))
+        # Only where densities leave the range of floats is it worth going row by row in logs.
+        lost = np.abs(out) > 690
+        points, rows = np.flatnonzero(lost.any(1)), np.flatnonzero(lost.any(0))
+        if len(points):
+            out[np.ix_(points, rows)] = self._take(rows)._log_sum(y[points])
+        return out
 
     def _log_sum(self, y: Array) -> Array:
         out = np.empty((len(y), len(self)))

@@ -18,6 +18,10 @@ def search_quantiles(cdf: Any, p: Array, shapes: tuple[Array, ...], low: Any, hi
 
 
 class _InverseGaussian(type(stats.invgauss)):  # type: ignore[misc]
+    def _sf(self, y: Array, mu: Array) -> Array:
+        """scipy's is NaN where it has underflowed."""
+        return np.nan_to_num(super()._sf(y, mu))
+
     def _ppf(self, p: Array, mu: Array) -> Array:
         """scipy's own search gives up on narrow distributions."""
         # The CDF lies between Phi(z) and 2 Phi(z), for z = (y / mu - 1) / sqrt(y).

@@ -29,7 +29,11 @@ from condens.formula.variables import Response, describe, is_missing, levels_of
 
 
 def model_frame(
-    formula: str, data: Any, weights: Any = None, scope: Mapping[str, Any] | None = None
+    formula: str,
+    data: Any,
+    weights: Any = None,
+    scope: Mapping[str, Any] | None = None,
+    folds: Any = None,
 ) -> Frame:
     """Read a formula on a training table.
 
@@ -43,6 +47,8 @@ def model_frame(
         Frequency weights, as a column's name or a vector.
     scope
         The user's functions and constants, by name.
+    folds
+        If it names a column, "." leaves that out, as it does a column of weights.
 
     Returns
     -------
@@ -59,7 +65,8 @@ def model_frame(
     table = as_table(data)
     weights_column = weights if isinstance(weights, str) else None
     counts = None if weights is None else checked_weights(weights, table)
-    return build_frame(formula, table, counts, weights_column, scope or {})
+    folds_column = folds if isinstance(folds, str) else None
+    return build_frame(formula, table, counts, weights_column, scope or {}, folds_column)
 
 
 def build_frame(
@@ -68,10 +75,11 @@ def build_frame(
     weights: Vector | None,
     weights_column: str | None,
     scope: Mapping[str, Any],
+    folds_column: str | None = None,
 ) -> Frame:
     sides = parse_formula(formula)
     left = response_terms(sides[0])
-    terms, offsets = _right_side(sides[1], left, table, weights_column)
+    terms, offsets = _right_side(sides[1], left, table, {weights_column, folds_column})
     bindings = capture([*left, *terms, *offsets], table, scope)
     check_roles(left, terms, bindings)
 
@@ -108,7 +116,7 @@ def build_frame(
 
 
 def _right_side(
-    right: Node, left: Sequence[Node], table: pd.DataFrame, weights_column: str | None
+    right: Node, left: Sequence[Node], table: pd.DataFrame, reserved: set[str | None]
 ) -> tuple[list[Node], list[Node]]:
     """Return the predictors' terms, and the expressions inside offset()."""
     columns = set(table.columns)
@@ -116,7 +124,7 @@ def _right_side(
     if any([each.kind == "keyword" for each in call.arguments] != [False] for call in calls):
         raise InputError("offset() takes one expression, as in offset(log(exposure)).")
     offsets = [call.arguments[0] for call in calls]
-    taken = {*names_in([*left, *offsets]), weights_column}
+    taken = {*names_in([*left, *offsets]), *reserved}
     # A separator at the end of each line leaves read_csv an empty column with no name.
     taken |= {name for name in columns if name.startswith("Unnamed: ") and not table[name].count()}
     dot = [column_node(name) for name in table.columns if name not in taken]

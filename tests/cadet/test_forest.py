@@ -39,9 +39,10 @@ def test_threads_change_nothing_and_the_seed_does(forest):
 def test_predictions_are_those_of_each_tree_s_own_rows(forest):
     model, row, y = forest._model, TEST[0][:1], TRAIN["y"].to_numpy()
     x, new = TRAIN.to_numpy()[:, :3].copy(), row.to_numpy()[:, :3].copy()
-    bags = np.unpackbits(model.in_bag, axis=1, count=len(TRAIN)).astype(bool)
+    bags = np.unpackbits(model.ensemble.in_bag, axis=1, count=len(TRAIN)).astype(bool)
     leaves = [
-        y[bag & (t.route(x) == t.route(new))] for t, bag in zip(model.trees, bags, strict=True)
+        y[bag & (t.route(x) == t.route(new))]
+        for t, bag in zip(model.ensemble.trees, bags, strict=True)
     ]
     groups = [np.concatenate(leaves)] if model.options["combine"] == "pooled" else leaves
     at = np.array([-1, 0.5, 2])

@@ -57,7 +57,7 @@ def test_the_cv_table_is_that_of_refitting_by_hand():
         y=rng.normal(2.0 * (data["x"] > 0.5)), w=rng.integers(1, 4, 240), k=np.arange(240) % 3
     )
     options = {"weights": "w", "min_leaf": 40}
-    table = cadet("y ~ x + z", data, folds="k", **options).cp_table()
+    table = cadet("y ~ . - g", data, folds="k", **options).cp_table()
     losses = np.empty((len(table), len(data)))
     for k in range(3):
         held = (data["k"] == k).to_numpy()

@@ -71,7 +71,7 @@ def moments_by_quadrature(one):
         edges = np.unique(
             one.ppf(np.r_[1e-12, np.geomspace(1e-9, 0.5, 60), 1 - np.geomspace(0.5, 1e-12, 80)])
         )
-        edges = np.unique(np.linspace(edges[:-1], edges[1:], 40))
+        edges = np.unique(np.linspace(edges[:-1], edges[1:], 150))
         nodes, weights = np.polynomial.legendre.leggauss(4)
         half = np.diff(edges)[:, None] / 2
         y = (edges[:-1, None] + half * (nodes + 1)).ravel()

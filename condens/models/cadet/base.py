@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
+from functools import cached_property
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
-from condens.distributions.leaves import Leaves
 from condens.families.advice import alternative
 from condens.families.offers import is_auto
 from condens.formula import Frame
@@ -25,21 +24,20 @@ class TreeModel(Model):
     criterion: Criterion
     level_bins: tuple[Vector | None, ...]
 
-    @property
-    @abstractmethod
-    def leaves(self) -> Leaves:
-        """The fitted nodes."""
-
     def matrix(self, frame: Frame) -> Matrix:
         return routing_matrix(frame.columns, self.level_bins, len(frame))
 
     def out_of_sample(self) -> Distribution:
+        return self._out_of_sample
+
+    @cached_property
+    def _out_of_sample(self) -> Distribution:
         return self.held_out_distribution(self.rows)
 
     def suggest(self, symptom: str) -> str:
         if symptom in OVERFITTING:
             return "Try a larger min_leaf."
-        if symptom == "no gain" or symptom == "underconfident":
+        if symptom in ("no gain", "underconfident"):
             return super().suggest(symptom)
         if is_auto(self.options["family"]):
             return "Compare with ocde(), which assumes no family."

@@ -64,7 +64,7 @@ def cadet(
     [1.0, 9.0]
     """
     model = Cadet.learn(
-        model_frame(formula, data, weights, caller_scope()),
+        model_frame(formula, data, weights, caller_scope(), folds),
         family=family,
         min_leaf=min_leaf,
         max_depth=max_depth,
@@ -85,7 +85,7 @@ def cadet_forest(
     *,
     n_trees: int = 200,
     mtry: int | None = None,
-    min_leaf: float = 10,
+    min_leaf: float = 5,
     max_depth: int | None = None,
     combine: str = "pooled",
     weights: Any = None,
@@ -103,7 +103,7 @@ def cadet_forest(
     n_trees
         The number of trees.
     mtry
-        The number of predictors drawn for each split; by default half of them.
+        The number of predictors drawn for each split; by default three quarters of them.
     combine
         "pooled" fits one distribution to the average of a row's leaves' statistics. "mixture"
         averages the leaves' densities, which is usually more accurate and is slower to query.

@@ -20,10 +20,13 @@ RANGE = {"min": 0, "25%": 0.25, "median": 0.5, "75%": 0.75, "max": 1}
 
 def _fields(model: Forest) -> tuple[tuple[str, str], ...]:
     how = {"pooled": "statistics pooled", "mixture": "densities mixed"}[model.options["combine"]]
-    leaves = (len(model.sums) - 1) / len(model.trees)
+    leaves = (len(model.ensemble.sums) - 1) / len(model.ensemble.trees)
     return (
-        ("Family", wording.family_name(model.leaves, np.arange(1, len(model.sums)))),
-        ("Trees", f"{len(model.trees):,} of about {leaves:,.0f} leaves, {how}"),
+        (
+            "Family",
+            wording.family_name(model.ensemble.leaves, np.arange(1, len(model.ensemble.sums))),
+        ),
+        ("Trees", f"{len(model.ensemble.trees):,} of about {leaves:,.0f} leaves, {how}"),
         (
             "Splits",
             f"the best of {model.mtry} of {len(model.design.predictors)} predictors, "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -67,6 +67,3 @@ class Problem:
             max_depth=self.max_depth,
             **drawing,
         )
-
-    def with_criterion(self, criterion: Criterion) -> Problem:
-        return replace(self, criterion=criterion)

@@ -68,7 +68,12 @@ class Cadet(TreeModel):
             options["folds"] = assign_folds(frame.align(options["folds"]), len(frame), 0)
         else:
             assign_folds(options["folds"], 2, 0)
-        problem = set_up(frame, options)
+
+        def trial(problem: Problem, x: Matrix) -> Distribution:
+            folds = assign_folds(options["folds"], len(frame), options["seed"])
+            return FoldTrees.grow(problem, folds, options).predict(x, None, "bic")
+
+        problem = set_up(frame, options, trial)
         grown = problem.grow()
         whole = cls(
             **common_fields(frame, options, problem.criterion.measure),
