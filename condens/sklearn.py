@@ -134,7 +134,7 @@ class CadetForestRegressor(_Wrapper):
         *,
         n_trees: int = 200,
         mtry: int | None = None,
-        min_leaf: float = 5,
+        min_leaf: float | None = None,
         max_depth: int | None = None,
         combine: str = "pooled",
         response: str = "auto",

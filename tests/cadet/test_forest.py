@@ -74,3 +74,12 @@ def test_one_tree_still_predicts_every_row_out_of_bag():
     fit = cadet_forest("y ~ .", TRAIN, n_trees=1)
     means = fit.predict(type="mean", out_of_sample=True)
     assert np.isclose(means, TRAIN["y"].mean()).mean() == pytest.approx(0.632, abs=0.001)
+
+
+@pytest.mark.parametrize("weight", [1, 100])
+def test_by_default_weak_signal_gets_large_leaves(weight):
+    rng = np.random.default_rng(4)
+    train, test = (d.assign(n=rng.poisson(0.1 * np.exp(d["x"]))) for d in (TRAIN, TEST[0]))
+    fit = cadet_forest("n ~ x + z", train, "poisson", n_trees=30, weights=np.full(2000, weight))
+    assert fit.score(test) < cadet("n ~ 1", train, "poisson").score(test) + 0.005
+    assert fit.score(test) < fit.update(min_leaf=5).score(test) - 0.03

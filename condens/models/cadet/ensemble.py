@@ -82,13 +82,13 @@ class Ensemble:
             found.append(found[-1][-1] + np.cumsum(tree.is_leaf, dtype=np.int32))
         return found[1:]
 
-    def _votes(self, x: Matrix, out_of_bag: bool) -> tuple[Matrix, Matrix]:
+    def _votes(self, x: Matrix, out_of_bag: Vector | None) -> tuple[Matrix, Matrix]:
         """Rows by trees: the leaf, and whether it has a say."""
         pairs = zip(self.trees, self._row_of_node, strict=True)
         nodes = np.column_stack([rows[tree.route(x)] for tree, rows in pairs])
-        if not out_of_bag:
+        if out_of_bag is None:
             return nodes, np.ones(nodes.shape, bool)
-        unseen = np.unpackbits(self.in_bag, axis=1, count=len(x)).T == 0
+        unseen = (self.in_bag[:, out_of_bag // 8] & (128 >> out_of_bag % 8).astype(np.uint8)).T == 0
         # In a small forest every tree may have seen a row. It gets the model of no predictors.
         orphans = ~unseen.any(1)
         nodes[orphans, 0], unseen[orphans, 0] = 0, True
@@ -96,7 +96,7 @@ class Ensemble:
         order = np.argsort(~unseen, axis=1, kind="stable")[:, : unseen.sum(1).max()]
         return np.take_along_axis(nodes, order, 1), np.take_along_axis(unseen, order, 1)
 
-    def pooled(self, x: Matrix, out_of_bag: bool = False) -> Leaves:
+    def pooled(self, x: Matrix, out_of_bag: Vector | None = None) -> Leaves:
         """The root, and then for each row the fit to its leaves' average statistics."""
         nodes, votes = self._votes(x, out_of_bag)
         sums = self.criterion.combine(self.sums, np.nonzero(votes)[0], nodes[votes], len(nodes))
@@ -104,8 +104,9 @@ class Ensemble:
         return self._fitted(np.vstack([self.sums[:1], sums]))
 
     def predict(
-        self, x: Matrix, exposure: Vector | None, combine: str, out_of_bag: bool
+        self, x: Matrix, exposure: Vector | None, combine: str, out_of_bag: Vector | None
     ) -> Distribution:
+        """With `out_of_bag`, the training positions of the rows of `x`, use only unseen trees."""
         if combine == "pooled":
             return self.pooled(x, out_of_bag).predict(np.arange(len(x)) + 1, exposure)
         nodes, votes = self._votes(x, out_of_bag)

@@ -85,7 +85,7 @@ def cadet_forest(
     *,
     n_trees: int = 200,
     mtry: int | None = None,
-    min_leaf: float = 5,
+    min_leaf: float | None = None,
     max_depth: int | None = None,
     combine: str = "pooled",
     weights: Any = None,
@@ -98,12 +98,15 @@ def cadet_forest(
 
     Parameters
     ----------
-    formula, data, family, min_leaf, max_depth, weights, response, progress
+    formula, data, family, max_depth, weights, response, progress
         As for `cadet`.
     n_trees
         The number of trees.
     mtry
         The number of predictors drawn for each split; by default three quarters of them.
+    min_leaf
+        The fewest rows in a leaf. By default it starts at 5 and is tripled, growing the forest
+        again, for as long as the out-of-bag log loss falls.
     combine
         "pooled" fits one distribution to the average of a row's leaves' statistics. "mixture"
         averages the leaves' densities, which is usually more accurate and is slower to query.

@@ -3,33 +3,66 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from condens.arrays import Matrix
+from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
 from condens.errors import InputError, check_choice, check_count
 from condens.formula import Frame
 from condens.models.cadet import forest_report
 from condens.models.cadet.base import TreeModel
-from condens.models.cadet.ensemble import Ensemble
+from condens.models.cadet.ensemble import BAG_SHARE, Ensemble
 from condens.models.cadet.prepare import set_up
-from condens.models.cadet.problem import Problem
+from condens.models.cadet.problem import Problem, routing_matrix
 from condens.models.cadet.tree import DEFAULT_FOLDS, Cadet
+from condens.models.cadet.validation import WORST_LOSS
 from condens.models.model import common_fields
 from condens.reports.content import Content
+from condens.seeds import stream
 from condens.state import stored
 
 MTRY_SHARE = 0.75
 TRIAL_TREES = 40
+SMALLEST_LEAF = 5
+LEAF_GROWTH = 3
+ROWS_TO_CHOOSE_LEAF = 4000
+
+
+def _enlarge_leaves(
+    problem: Problem, ensemble: Ensemble, frame: Frame, mtry: int, options: dict[str, Any]
+) -> tuple[Problem, Ensemble]:
+    """Grow the forest again with larger leaves for as long as its out-of-bag log loss falls.
+
+    No one size will do: on weak signal, small leaves are worse than no predictors at all.
+    """
+    rows = stream(options["seed"], "leaf size").permutation(len(frame))[:ROWS_TO_CHOOSE_LEAF]
+    part = frame.take(rows)
+    x = routing_matrix(part.columns, problem.bins.level_bins, len(part))
+
+    def losses(each: Ensemble) -> Vector:
+        predicted = each.predict(x, part.exposure, options["combine"], rows)
+        return -np.nan_to_num(predicted.logpdf(part.observed), neginf=-1e300)
+
+    best, size = losses(ensemble), problem.min_leaf
+    while 2 * (size := LEAF_GROWTH * size) <= BAG_SHARE * frame.counts.sum():
+        larger = replace(problem, min_leaf=size)
+        grown = Ensemble.grow(larger, options["n_trees"], mtry, options)
+        found = losses(grown)
+        if part.counts @ np.clip(best - found, -WORST_LOSS, WORST_LOSS) <= 0:
+            break
+        problem, ensemble, best = larger, grown, found
+    return problem, ensemble
 
 
 @stored("forest")
 class Forest(TreeModel):
     ensemble: Ensemble
     mtry: int
+    min_leaf: float
 
     title: ClassVar[str] = "CADET forest"
     held_out_label: ClassVar[str] = "out of bag"
@@ -46,26 +79,32 @@ class Forest(TreeModel):
 
         def trial(problem: Problem, x: Matrix) -> Distribution:
             small = Ensemble.grow(problem, min(n_trees, TRIAL_TREES), mtry, options)
-            return small.predict(x, None, combine, out_of_bag=True)
+            return small.predict(x, None, combine, np.arange(len(x)))
 
-        problem = set_up(frame, options, trial)
+        given = options["min_leaf"]
+        smallest = round(SMALLEST_LEAF * max(frame.counts.mean(), 1))
+        problem = set_up(frame, options, smallest if given is None else given, trial)
+        ensemble = Ensemble.grow(problem, n_trees, mtry, options)
+        if given is None and frame.columns:
+            problem, ensemble = _enlarge_leaves(problem, ensemble, frame, mtry, options)
         return cls(
             **common_fields(frame, options, problem.criterion.measure),
             criterion=problem.criterion,
             level_bins=problem.bins.level_bins,
-            ensemble=Ensemble.grow(problem, n_trees, mtry, options),
+            ensemble=ensemble,
             mtry=mtry,
+            min_leaf=problem.min_leaf,
         )
 
-    def _predict(self, frame: Frame, out_of_bag: bool) -> Distribution:
+    def _predict(self, frame: Frame, out_of_bag: Vector | None) -> Distribution:
         combine = self.options["combine"]
         return self.ensemble.predict(self.matrix(frame), frame.exposure, combine, out_of_bag)
 
     def distribution(self, frame: Frame) -> Distribution:
-        return self._predict(frame, out_of_bag=False)
+        return self._predict(frame, None)
 
     def held_out_distribution(self, frame: Frame) -> Distribution:
-        return self._predict(frame, out_of_bag=True)
+        return self._predict(frame, np.arange(len(frame)))
 
     def parameters(self, frame: Frame) -> pd.DataFrame:
         if self.options["combine"] == "mixture":
@@ -80,11 +119,12 @@ class Forest(TreeModel):
         return table.reindex(columns=[*table.columns.difference(list(names)), *names])
 
     def null(self) -> Cadet:
-        shared = ("response", "seed", "n_jobs", "progress", "min_leaf")
+        shared = ("response", "seed", "n_jobs", "progress")
         return Cadet.learn(
             self.rows.without_predictors(),
             **{name: self.options[name] for name in shared},
             family=self.criterion.families,
+            min_leaf=self.min_leaf,
             max_depth=0,
             prune=None,
             folds=DEFAULT_FOLDS,

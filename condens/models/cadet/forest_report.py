@@ -30,7 +30,9 @@ def _fields(model: Forest) -> tuple[tuple[str, str], ...]:
         (
             "Splits",
             f"the best of {model.mtry} of {len(model.design.predictors)} predictors, "
-            f"leaving at least {model.options['min_leaf']:g} rows",
+            f"leaving at least {model.min_leaf:,g} rows"
+            + " (chosen out of bag)"
+            * (model.options["min_leaf"] is None),
         ),
     )
 

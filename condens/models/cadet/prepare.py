@@ -28,13 +28,12 @@ LEAST_CELL_PROBABILITY = 1e-12
 Trial = Callable[[Problem, Matrix], Distribution]
 
 
-def set_up(frame: Frame, options: dict[str, Any], trial: Trial) -> Problem:
+def set_up(frame: Frame, options: dict[str, Any], min_leaf: float, trial: Trial) -> Problem:
     """Check the options that trees and forests share, and prepare the rows.
 
     It also replaces the names in ``options["family"]`` by instances, which can be saved.
     """
-    family, response = options["family"], options["response"]
-    min_leaf, max_depth = options["min_leaf"], options["max_depth"]
+    family, response, max_depth = options["family"], options["response"], options["max_depth"]
     check_run_options(response, options["seed"], options["n_jobs"], options["progress"])
     check_positive("min_leaf", min_leaf)
     if max_depth is not None:

@@ -73,7 +73,7 @@ class Cadet(TreeModel):
             folds = assign_folds(options["folds"], len(frame), options["seed"])
             return FoldTrees.grow(problem, folds, options).predict(x, None, "bic")
 
-        problem = set_up(frame, options, trial)
+        problem = set_up(frame, options, options["min_leaf"], trial)
         grown = problem.grow()
         whole = cls(
             **common_fields(frame, options, problem.criterion.measure),
