@@ -317,7 +317,7 @@ def _record_split(nodes: Nodes, node: int, work: Scratch, is_factor: bool) -> No
 @inner
 def _partition(rows: Vector, codes: Matrix, feature: int, side: Vector, spare: Vector) -> int:
     """Move the left child's rows to the front, keeping their order; return how many they are."""
-    on_left, on_right = 0, 0
+    on_left = on_right = np.int64(0)
     for i in range(len(rows)):
         row = rows[i]
         goes_right = np.int64(side[codes[np.uint32(row), np.uint64(feature)]]) - 1
@@ -326,7 +326,7 @@ def _partition(rows: Vector, codes: Matrix, feature: int, side: Vector, spare: V
         on_right += goes_right
     for i in range(on_right):
         rows[on_left + i] = spare[i]
-    return on_left
+    return int(on_left)
 
 
 @kernel()

@@ -39,6 +39,8 @@ class TreeModel(Model):
             return "Try a larger min_leaf."
         if symptom in ("no gain", "underconfident"):
             return super().suggest(symptom)
+        if symptom == "too narrow" and not self.measure.discrete:
+            return f"Try a larger min_leaf. {super().suggest(symptom)}"
         if is_auto(self.options["family"]):
             return "Compare with ocde(), which assumes no family."
         offset = self.rows.exposure is not None

@@ -142,7 +142,7 @@ def _splits(model: Cadet, values: pd.DataFrame, se: pd.DataFrame) -> Table:
         Column("next best", [names[j] if j >= 0 else "" for j in rivals], "text"),
         Column("its gain", np.where(rivals >= 0, model.grown.rival_gain[grown], np.nan).tolist()),
     )
-    return Table("splits", "Splits", columns)
+    return Table("splits", "Splits", columns if (rivals >= 0).any() else columns[:-2])
 
 
 def explanation(model: Cadet, frame: Frame) -> Content:
