@@ -50,7 +50,7 @@ def grow(
     depth = MAX_DEPTH if max_depth is None else min(int(max_depth), MAX_DEPTH)
     # Weights that add up to min_leaf must not miss it by a rounding.
     least = float(min_leaf) * (1 - 1e-12)
-    rules = search.Rules(least, min(least, MIN_PART), depth, int(mtry or n_features), stride, seed)
+    rules = search.Rules(least, min(least, MIN_PART), depth, int(mtry or n_features), stride)
     is_factor = np.array([each is not None for each in bins.level_bins], bool)
 
     empty = np.where(np.arange(width) < goal.n_summed, 0, -np.inf)[None]
@@ -82,11 +82,11 @@ def grow(
         rival_gain=np.zeros(room),
     )
     scores = _scores(goal, len(work.sides))
-    count = search.grow_nodes(
-        goal, rules, bins.codes, bins.sizes, is_factor, stats, rows.astype(np.int32),
-        work, scores, nodes,
-    )  # fmt: skip
-    nodes = search.Nodes(*(part[:count].copy() for part in nodes))
+    rows, state = rows.astype(np.int32), np.array([0, 1, seed], np.int64)
+    table = bins.codes, bins.sizes, is_factor, stats, rows
+    while state[1]:
+        search.grow_nodes(goal, rules, *table, work, scores, nodes, state)
+    nodes = search.Nodes(*(part[: state[0]].copy() for part in nodes))
     threshold = _thresholds(nodes, bins, is_factor)
     tree = Tree(
         nodes.left, nodes.feature, threshold, nodes.subset, nodes.missing_left, nodes.saw_missing

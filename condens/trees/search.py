@@ -1,4 +1,4 @@
-"""The compiled split search, which grows a whole tree in one call.
+"""The compiled split search.
 
 It is one file because a cached kernel does not notice edits to another. `grower` is its Python
 side, and allocates everything that it uses.
@@ -20,6 +20,8 @@ ALL_SUBSETS = 10  # a factor with at most this many levels in a node has all its
 MAX_CANDIDATES = 2 ** (ALL_SUBSETS - 1)
 # Rounding in the order of summation must not decide between equal splits.
 TIE = 1e-10
+# Python sees Ctrl-C only between calls. This many additions take a few tenths of a second.
+EFFORT_A_CALL = 200_000_000
 
 
 class Rules(NamedTuple):
@@ -38,7 +40,6 @@ class Rules(NamedTuple):
     max_depth: int
     mtry: int
     stride: int
-    seed: int
 
 
 class Scores(NamedTuple):
@@ -341,15 +342,20 @@ def grow_nodes(
     work: Scratch,
     scores: Scores,
     nodes: Nodes,
-) -> int:
-    """Grow a tree on `rows`, depth first, and return its number of nodes."""
-    n_features, random = len(sizes), np.uint64(rules.seed)
-    _copy(nodes.sums, 0, work.empty, 0)
-    for row in rows:
-        _merge(nodes.sums, 0, nodes.sums, 0, stats, np.int64(row), goal.n_summed)
-    n_nodes, pending = 1, 1
-    work.stack[0, 2] = len(rows)
-    while pending:
+    state: Vector,
+) -> None:
+    """Go on growing a tree on `rows`, depth first, until it is done or Python is due a turn.
+
+    `state` holds the number of nodes, 0 at first, the number on the stack, and the random state.
+    """
+    n_features, n_nodes, pending, random = len(sizes), state[0], state[1], np.uint64(state[2])
+    if n_nodes == 0:
+        _copy(nodes.sums, 0, work.empty, 0)
+        for row in rows:
+            _merge(nodes.sums, 0, nodes.sums, 0, stats, np.int64(row), goal.n_summed)
+        n_nodes, work.stack[0, 2] = 1, len(rows)
+    effort = 0
+    while pending and effort < EFFORT_A_CALL:
         pending -= 1
         node, start, stop, depth = work.stack[pending]
         own, weight = rows[start:stop], nodes.sums[node, 0]
@@ -363,6 +369,7 @@ def grow_nodes(
         if _is_pure(stats, own, goal.n_summed):
             continue
 
+        effort += (len(own) + 10 * min(len(own), BINS)) * rules.mtry * stats.shape[1]
         tie, tried = TIE * weight, 0
         # If none of the predictors drawn can split the node, draw more.
         while tried < n_features and (tried < rules.mtry or feature < 0):
@@ -398,4 +405,4 @@ def grow_nodes(
             entry[1], entry[2] = (middle, stop) if child else (start, middle)
             pending += 1
         n_nodes += 2
-    return n_nodes
+    state[0], state[1], state[2] = n_nodes, pending, np.int64(random)
