@@ -2,8 +2,8 @@
 
 from condens import families
 from condens.models.cadet import cadet, cadet_forest
-from condens.models.compare import compare
 from condens.models.ocde import ocde
+from condens.models.verbs.compare import compare
 from condens.storage import load
 
 __all__ = ["cadet", "cadet_forest", "compare", "families", "load", "ocde"]

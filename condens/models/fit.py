@@ -9,18 +9,18 @@ from typing import Any, Self
 import pandas as pd
 
 from condens.evaluation.conformal import Conformal
-from condens.models import partitions
-from condens.models.calibration import calibration
-from condens.models.conformalize import conformalize
-from condens.models.forecast import Forecast
-from condens.models.importance import importance
 from condens.models.model import Model
-from condens.models.predict import predict
-from condens.models.residuals import residuals
-from condens.models.score import rule_options, score
-from condens.models.simulate import simulate
-from condens.models.summary import summarize
-from condens.models.update import update
+from condens.models.verbs import partitions
+from condens.models.verbs.calibration import calibration
+from condens.models.verbs.conformalize import conformalize
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.importance import importance
+from condens.models.verbs.predict import predict
+from condens.models.verbs.residuals import residuals
+from condens.models.verbs.score import rule_options, score
+from condens.models.verbs.simulate import simulate
+from condens.models.verbs.summary import summarize
+from condens.models.verbs.update import update
 from condens.reports import Report
 from condens.state import stored
 

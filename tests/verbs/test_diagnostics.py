@@ -5,7 +5,7 @@ from scipy import stats
 
 from condens import cadet
 from condens.errors import CondensWarning, InputError
-from condens.models import summary
+from condens.models.verbs import summary
 from tests.verbs.samples import table
 
 TRAIN, TEST = table(2000), table(500, seed=2)

@@ -8,7 +8,7 @@ import pytest
 
 import condens
 from condens.errors import InputError
-from condens.models.predict import TYPES
+from condens.models.verbs.predict import TYPES
 from tests.verbs.samples import table
 
 TRAIN, TEST = table(400), table(400, seed=2)

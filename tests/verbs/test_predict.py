@@ -7,7 +7,7 @@ from scipy import stats
 
 from condens import cadet
 from condens.errors import InputError
-from condens.models import forecast
+from condens.models.verbs import forecast
 from tests.verbs.samples import table
 
 TRAIN, NEW = table(600), table(3, seed=2)

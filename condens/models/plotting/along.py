@@ -9,7 +9,7 @@ from condens.errors import InputError, check_choice
 from condens.models.fit import Fit
 from condens.models.plotting.response import Margin, margins
 from condens.models.plotting.sweep import Sweep
-from condens.models.points import quantile_levels
+from condens.models.verbs.points import quantile_levels
 from condens.plots import canvas, curves
 from condens.plots import heatmap as heat
 from condens.plots.cloud import Cloud

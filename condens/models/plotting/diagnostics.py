@@ -10,9 +10,9 @@ from condens.errors import InputError
 from condens.evaluation.means import effective_rows
 from condens.evaluation.pit import IMPOSSIBLE
 from condens.models.fit import Fit
-from condens.models.forecast import Forecast
-from condens.models.groups import group_values, groups
 from condens.models.model import Model
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.groups import group_values, groups
 from condens.plots import canvas, reliability, residuals
 from condens.plots.residuals import Residuals
 

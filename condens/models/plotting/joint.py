@@ -9,13 +9,13 @@ from condens.arrays import Array, Vector
 from condens.distributions import Measure
 from condens.errors import InputError
 from condens.models.fit import Fit
-from condens.models.forecast import margin_position
 from condens.models.model import Model
 from condens.models.plotting.along import thinned
 from condens.models.plotting.chosen import Chosen, choose
 from condens.models.plotting.response import margins
 from condens.models.plotting.surfaces import exact, smoothed
-from condens.models.points import check_level
+from condens.models.verbs.forecast import margin_position
+from condens.models.verbs.points import check_level
 from condens.plots import canvas, cloud, density
 from condens.plots import joint as drawing
 from condens.plots.cloud import Cloud

@@ -12,9 +12,9 @@ from condens.distributions import Distribution, Measure
 from condens.distributions.mesh import snap
 from condens.errors import InputError
 from condens.formula import Frame
-from condens.models.forecast import margin_position
 from condens.models.model import Model
 from condens.models.plotting.ranges import place_of_zero, response_scale
+from condens.models.verbs.forecast import margin_position
 from condens.plots.scale import Scale
 from condens.plots.shapes import Histogram, Shape
 from condens.reports.numbers import percent

@@ -14,10 +14,10 @@ from condens.errors import InputError, check_choice
 from condens.formula import Frame
 from condens.formula.columns import level_label
 from condens.formula.tables import as_table
-from condens.models.forecast import Forecast
 from condens.models.model import Model
 from condens.models.plotting.response import margins
 from condens.models.plotting.variable import Variable
+from condens.models.verbs.forecast import Forecast
 
 MOST_CANDIDATES, MOST_NAMED = 50, 8
 

@@ -10,9 +10,9 @@ import numpy as np
 from condens.arrays import Vector
 from condens.errors import InputError, warn
 from condens.evaluation.folds import assign_folds
-from condens.models.forecast import Forecast
 from condens.models.model import Model
-from condens.models.overlap import reused_rows
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.overlap import reused_rows
 from condens.parallel import run
 
 

@@ -11,7 +11,7 @@ from condens.arrays import Array, Matrix, Vector
 from condens.distributions import Measure
 from condens.distributions.mesh import snap
 from condens.errors import InputError, suggestion
-from condens.models.forecast import Forecast
+from condens.models.verbs.forecast import Forecast
 
 GRID_POINTS = 256
 LATTICE_POINTS = 2000

@@ -7,9 +7,9 @@ import numpy as np
 from condens.distributions import regions
 from condens.errors import InputError
 from condens.evaluation.conformal import Conformal, conformity
-from condens.models.forecast import Forecast
 from condens.models.model import Model
-from condens.models.overlap import reused_rows
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.overlap import reused_rows
 
 
 def conformalize(model: Model, data: Any, weights: Any) -> tuple[Conformal, ...]:

@@ -2,11 +2,11 @@
 
 from condens.arrays import Vector
 from condens.evaluation.conformal import Conformal
-from condens.models.calibration import advise, calibration_table
-from condens.models.forecast import Forecast
-from condens.models.importance import importance
 from condens.models.model import Model
-from condens.models.summary_fit import fit_table
+from condens.models.verbs.calibration import advise, calibration_table
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.importance import importance
+from condens.models.verbs.summary_fit import fit_table
 from condens.reports.content import Column, Content, Table
 from condens.reports.numbers import count
 from condens.seeds import stream

@@ -12,8 +12,8 @@ from condens.evaluation.conformal import Conformal
 from condens.evaluation.means import mean
 from condens.evaluation.scores import RULES
 from condens.formula.tables import count_rows
-from condens.models.forecast import Forecast
-from condens.models.points import check_level, quantile_levels
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.points import check_level, quantile_levels
 
 
 def rule_options(rule: str, at: Any = None, level: float | None = None) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from condens.errors import InputError, check_count, warn
 from condens.evaluation.means import mean_and_error
 from condens.formula import Frame
 from condens.formula.tables import count_rows
-from condens.models.forecast import Forecast
 from condens.models.model import Model
-from condens.models.score import losses, rule_options
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.score import losses, rule_options
 from condens.parallel import run
 from condens.seeds import stream
 

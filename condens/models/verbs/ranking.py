@@ -9,9 +9,9 @@ import numpy as np
 from condens.arrays import Matrix, Vector
 from condens.errors import InputError
 from condens.evaluation.means import difference, mean
-from condens.models.forecast import Forecast
-from condens.models.measures import NoCommonMeasure, common_lattice, common_log_losses
-from condens.models.score import losses
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.measures import NoCommonMeasure, common_lattice, common_log_losses
+from condens.models.verbs.score import losses
 from condens.reports.content import Column, Table
 from condens.reports.numbers import number
 

@@ -11,8 +11,8 @@ from condens.distributions import Distribution, Measure
 from condens.distributions.mesh import snap
 from condens.errors import CondensWarning
 from condens.formula.evaluate import evaluate
-from condens.models.forecast import Forecast
-from condens.models.score import losses
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.score import losses
 
 
 class NoCommonMeasure(Exception):

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from condens.errors import InputError, check_count
-from condens.models.forecast import Forecast
 from condens.models.model import Model
+from condens.models.verbs.forecast import Forecast
 from condens.seeds import stream
 
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from condens.errors import InputError
-from condens.models.contest import fold_numbers, on_folds, on_new_rows
 from condens.models.fit import Fit
-from condens.models.forecast import Forecast
 from condens.models.model import Model
-from condens.models.ranking import Ranking
+from condens.models.verbs.contest import fold_numbers, on_folds, on_new_rows
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.ranking import Ranking
 from condens.parallel import check_run_options
 from condens.reports import Report
 from condens.reports.content import Content

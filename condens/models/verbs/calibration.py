@@ -10,9 +10,9 @@ from condens.distributions import Distribution
 from condens.evaluation.means import effective_rows
 from condens.evaluation.pit import pit_bounds, shares_below
 from condens.evaluation.symptoms import Finding, confidence_findings, findings, merged
-from condens.models.forecast import Forecast
-from condens.models.groups import group_values, groups
 from condens.models.model import SYMPTOMS, Model
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.groups import group_values, groups
 from condens.reports.content import Column, Content, Table
 from condens.reports.numbers import percent
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from condens.errors import check_choice, check_count
 from condens.evaluation.pit import pit, quantile_residuals
-from condens.models.forecast import Forecast
 from condens.models.model import Model
+from condens.models.verbs.forecast import Forecast
 from condens.seeds import stream
 
 TYPES = {"quantile": quantile_residuals, "pit": pit}

@@ -11,8 +11,8 @@ from condens.evaluation.crps import sampled_crps
 from condens.evaluation.means import difference, mean
 from condens.evaluation.symptoms import Finding
 from condens.formula.tables import count_rows
-from condens.models.forecast import Forecast
-from condens.models.score import losses
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.score import losses
 from condens.reports.content import Column, Table
 from condens.reports.numbers import number
 from condens.seeds import stream

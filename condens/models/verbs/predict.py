@@ -12,9 +12,9 @@ from condens.arrays import Array
 from condens.distributions import Distribution, regions
 from condens.errors import InputError, check_choice
 from condens.evaluation.conformal import Conformal
-from condens.models.forecast import Forecast
 from condens.models.model import Model
-from condens.models.points import check_level, grid, quantile_levels
+from condens.models.verbs.forecast import Forecast
+from condens.models.verbs.points import check_level, grid, quantile_levels
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What every fit can do, written once on top of `Model`."""
