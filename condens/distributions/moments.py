@@ -20,7 +20,8 @@ def moments(distribution: Distribution) -> Matrix:
     out = np.empty((2, len(distribution)))
     for start in range(0, len(distribution), ROWS_AT_ONCE):
         rows = slice(start, start + ROWS_AT_ONCE)
-        out[:, rows] = _moments(distribution[rows])
+        with np.errstate(over="ignore", invalid="ignore"):
+            out[:, rows] = _moments(distribution[rows])
     return out
 
 

@@ -56,8 +56,8 @@ class Reweighted(TwoTailed):
         out = log_base + self.log_odds(below, above)
         massive = self.measure.discrete | np.isin(y, self.measure.atoms)
         if massive.any():
-            mass = np.where(massive, np.exp(log_base), 0)
-            start = self.forward(np.maximum(below - mass, 0), np.minimum(above + mass, 1))
+            mass, step = np.where(massive, np.exp(log_base), 0), self.measure.step
+            start = self.tails(np.nextafter(y, -np.inf) if step is None else y - step)
             # The odds are constant over a sliver, whose difference of CDFs would cancel.
             wide = mass > np.maximum(1e-7 * np.minimum(below, above), 1e-290)
             out = np.where(wide, np.log(between(start, self.forward(below, above))), out)
@@ -123,10 +123,7 @@ class Truncated(Reweighted):
 
 
 class Recalibrated(Reweighted):
-    """The base's normal score passed through `correction` is standard normal.
-
-    The correction must leave scores of `FARTHEST` and beyond as they are.
-    """
+    """The base's normal score passed through `correction` is standard normal."""
 
     def __init__(self, base: Distribution, correction: Monotone) -> None:
         super().__init__(base)

@@ -18,7 +18,7 @@ Tails: TypeAlias = tuple[Array, Array]  # the probability at or below a point, a
 # Beyond this normal score a tail probability underflows.
 FARTHEST = 37.0
 # Below this, 1 - p has lost too many digits to stand for an upper tail.
-THIN = 1e-10
+THIN = 1e-6
 
 
 class TwoTailed(Distribution):
@@ -64,6 +64,7 @@ def invert(distribution: Distribution, below: Array, above: Array) -> Array:
     above = np.broadcast_to(above, y.shape)
     if (far := (above > 0) & (above < THIN)).any():
         y[far] = _far_quantile(distribution[np.nonzero(far)[1]], y[far], above[far])
+        return np.minimum(y, distribution.ppf(1.0))
     return y
 
 

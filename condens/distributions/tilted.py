@@ -15,7 +15,7 @@ def spaced_levels(count: int) -> Vector:
     """Levels from 0 to 1, symmetric about 1/2, half spaced evenly and half as normal scores."""
     score = np.linspace(-3.6, 3.6, 2001)
     position = special.ndtr(score) + score / 7.2
-    levels = special.ndtr(np.interp(np.linspace(*position[[0, -1]], count), position, score))
+    levels = special.ndtr(np.interp(np.linspace(position[0], position[-1], count), position, score))
     levels[0], levels[-1] = 0, 1
     return (levels + 1 - levels[::-1]) / 2
 

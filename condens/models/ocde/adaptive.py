@@ -17,21 +17,22 @@ from condens.models.ocde.learners.process import Kernel
 from condens.models.ocde.learners.task import Task
 from condens.models.ocde.location import ROWS_FOR_CURVES, Guesses, Location
 from condens.models.ocde.mixtures import fit_normals
+from condens.models.ocde.odds import ROWS_FOR_HUMPS
 from condens.models.ocde.reading import Reading
-from condens.models.ocde.spread import PENALTY, Spread, plain_signs
+from condens.models.ocde.spread import PENALTY, ROWS_FOR_SIGNS, Spread, plain_signs
 from condens.models.ocde.transform import Candidate, candidates, choose, middles
 from condens.state import stored
 
 PILOT_TUNING_ROWS, PILOT_ROWS = 300, 1000
-ROWS_FOR_A_LINE, ROWS_FOR_SIGNS = 8, 30
+ROWS_FOR_A_LINE = 8
 
 
 @stored("ocde.adaptive")
 class Adaptive:
     """``shape((transform(y) - centre) / scale)`` is standard normal.
 
-    `rough` is a first blend with one scale for all rows, whose centre and typical error `unit`
-    are inputs to the learners of `spread` and to the final `blend`.
+    `rough` is a first blend with one scale for all rows, whose centre is an input to
+    the learners of `spread` and to the final `blend`.
     """
 
     transform_name: str
@@ -49,13 +50,11 @@ class Adaptive:
         """Also return the training rows out of fold, and the relevance of each input."""
         if len(y) < ROWS_FOR_A_LINE:
             inputs = Inputs(inputs.x[:, :0], inputs.raw[:, :0])
-        chosen, pilot = _choose_transform(inputs.x, y, reading, task)
+        chosen = _choose_transform(inputs.x, y, reading, task)
         transform = chosen.map
         z = middles(transform, reading, y)
         task.work.advance(5)
-        location, guesses, relevance = Location.learn(
-            inputs, z, task, pilot, np.ones(inputs.x.shape[1])
-        )
+        location, guesses, relevance = Location.learn(inputs, z, task)
 
         cells = np.clip(transform(np.array(open_cells(reading, y))), -FAR, FAR)
         low, high = reading.cells(y)
@@ -64,14 +63,15 @@ class Adaptive:
         least = max(least, 1 / len(y) ** 2)
         fit = partial(Blend.learn, cells=(cells[0], cells[1]), task=task, least=least)
         rough = fit(guesses.columns, np.empty((len(y), 0)), np.empty(0))
-        centre, unit = rough.centre(guesses.columns), np.exp(rough.limits[0])
-        signs, penalties = _signs(centre, guesses, unit, len(y) >= ROWS_FOR_SIGNS)
+        centre = rough.centre(guesses.columns)
+        # Two values cannot tell a change of scale from one of location.
+        varies = inputs.x.shape[1] > 0 and len(y) >= ROWS_FOR_SIGNS and len(np.unique(y)) > 2
+        signs, penalties = _signs(centre, guesses, varies)
         scale = fit(guesses.columns, signs, penalties).scale(signs)
 
         hidden = blurred(centre, 1.8 * scale, task.work.rng("blur"))
         x = _spread_inputs(inputs.x, hidden, guesses)
         weights = np.r_[relevance, np.ones(x.shape[1] - len(relevance))]
-        varies = inputs.x.shape[1] > 0
         spread, learned = Spread.learn(
             x[:, : x.shape[1] * varies], (z - centre) / scale, task, weights
         )
@@ -80,7 +80,9 @@ class Adaptive:
         task.work.advance(15)
 
         centre, scale = blend.centre(guesses.columns), blend.scale(signs)
-        shape = _shape((cells - centre) / scale, task)
+        # Humps that every row shared would be wrong for most; the network places each row's own.
+        humps_later = inputs.x.shape[1] > 0 and len(y) >= ROWS_FOR_HUMPS
+        shape = _shape((cells - centre) / scale, task, one_hump=humps_later)
         self = cls(chosen.name, transform, location, rough, spread, blend, shape)
         return self, self._placed(centre, scale, guesses, reading), relevance
 
@@ -91,10 +93,10 @@ class Adaptive:
 
     def predict(self, inputs: Inputs, reading: Reading) -> Placed:
         guesses = self.location.predict(inputs)
-        centre, unit = self.rough.centre(guesses.columns), np.exp(self.rough.limits[0])
+        centre = self.rough.centre(guesses.columns)
         learned = self.spread.predict(_spread_inputs(inputs.x, centre, guesses))
         wanted = len(self.blend.log_scale) - 1 > learned.shape[1]
-        signs = np.column_stack([_signs(centre, guesses, unit, wanted)[0], learned])
+        signs = np.column_stack([_signs(centre, guesses, wanted)[0], learned])
         centre, scale = self.blend.centre(guesses.columns), self.blend.scale(signs)
         return self._placed(centre, scale, guesses, reading)
 
@@ -108,14 +110,12 @@ class Adaptive:
         return Placed(bounded(warped, reading), centre, scale, guesses.nearby)
 
 
-def _choose_transform(
-    x: Matrix, y: Vector, reading: Reading, task: Task
-) -> tuple[Candidate, Kernel | None]:
-    offered = candidates(y, reading, task)
+def _choose_transform(x: Matrix, y: Vector, reading: Reading, task: Task) -> Candidate:
+    offered = candidates(y, reading, task, conditional=x.shape[1] > 0)
     rows = task.sample(PILOT_ROWS, "pilot")
     x, y, part = x[rows], y[rows], task.take(rows)
     if not x.shape[1] or len(y) < ROWS_FOR_CURVES:
-        return choose(offered, y, reading, part, partial(_line_errors, x)), None
+        return choose(offered, y, reading, part, partial(_line_errors, x))
     few = slice(PILOT_TUNING_ROWS)
     kernel = prior = Kernel.guess(np.full(x.shape[1], 1 / x.shape[1]))
     chosen = max(offered, key=lambda each: each.map.log_slope(y).mean())
@@ -127,7 +127,7 @@ def _choose_transform(
         )
         if chosen is before:
             break
-    return chosen, kernel
+    return chosen
 
 
 def _line_errors(x: Matrix, targets: Matrix) -> Matrix:
@@ -137,9 +137,9 @@ def _line_errors(x: Matrix, targets: Matrix) -> Matrix:
     return (targets - hat @ targets) / (1 - np.diag(hat))[:, None]
 
 
-def _signs(centre: Vector, guesses: Guesses, unit: float, wanted: bool) -> tuple[Matrix, Vector]:
+def _signs(centre: Vector, guesses: Guesses, wanted: bool) -> tuple[Matrix, Vector]:
     if wanted and guesses.columns.shape[1]:
-        return plain_signs(centre, guesses, unit)
+        return plain_signs(centre, guesses)
     return np.empty((len(centre), 0)), np.empty(0)
 
 
@@ -148,7 +148,7 @@ def _spread_inputs(x: Matrix, centre: Vector, guesses: Guesses) -> Matrix:
     return np.column_stack([x, centre, *nearby])
 
 
-def _shape(cells: Matrix, task: Task) -> Monotone:
+def _shape(cells: Matrix, task: Task, one_hump: bool) -> Monotone:
     """The law of the standardised errors. Rounded ones are drawn from their cells under it."""
     rounded = cells[0] < cells[1]
     shape = Monotone(np.array([0, 1.7]), np.arange(2.0), np.full(2, 1 / 1.7))
@@ -157,6 +157,6 @@ def _shape(cells: Matrix, task: Task) -> Monotone:
         low, high = special.ndtr(shape(cells))
         level = np.clip(low + draws * (high - low), 1e-12, 1 - 1e-12)
         errors = np.clip(shape.inverse(special.ndtri(level)), cells[0], cells[1])
-        mixture = fit_normals(errors, task.weights, len(task), least_sd=0.2)
+        mixture = fit_normals(errors, task.weights, len(task), least_sd=0.2, one_hump=one_hump)
         shape = mixture.guarded(len(task)).monotone()
     return shape

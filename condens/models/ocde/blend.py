@@ -16,7 +16,7 @@ FAR = 1e3
 
 @stored("ocde.blend")
 class Blend:
-    """Each vector of coefficients starts with its intercept. The log scale stays within `limits`."""
+    """Coefficients, each vector with its intercept first. The log scale keeps within `limits`."""
 
     location: Vector
     log_scale: Vector
@@ -60,7 +60,10 @@ class Blend:
             ]
             return weights @ loss + ridge @ gamma**2 / 2, gradient
 
-        bounds = [(None, None), *((-each / unit, None) for each in start[1:])]
+        bounds: list[tuple[float | None, float | None]] = [
+            (None, None),
+            *((-each / unit, None) for each in start[1:]),
+        ]
         bounds += [(-15, 15)] * b.shape[1]
         options = {"maxiter": 100, "ftol": 1e-8}
         theta = optimize.minimize(

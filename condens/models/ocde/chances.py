@@ -114,12 +114,9 @@ def _learners(
         settings = {**quick_settings(x, 300), "loss_function": loss, "depth": 4}
         booster, output, importance = cross_boost(x[known], codes, part, **settings)
         fits += [(booster, output)] * bool(booster.blobs)
-        identity = np.eye(len(common), dtype="f4")
-        prior = (np.bincount(codes, part.weights) / part.weights.sum()).astype("f4")
-        choice, relevance = (
-            Choice(identity[codes], prior, identity),
-            (importance / importance.max()) ** 0.25,
-        )
+        shares = np.bincount(codes, part.weights) / part.weights.sum()
+        choice = Choice(codes, np.log(shares).astype("f4"))
+        relevance = (importance / importance.max()) ** 0.25
         fits.append(Network.learn(x[known], choice, part, relevance, hidden=(32, 24), steps=1000))
     wholes = []
     for learner, output in fits:

@@ -17,6 +17,7 @@ from condens.models.ocde.given import Given, Offer, Readable, fit_offer
 from condens.models.ocde.instrument import Placed, bounded, open_cells
 from condens.models.ocde.learners.task import Task
 from condens.models.ocde.mixtures import fit_normals
+from condens.models.ocde.odds import ROWS_FOR_HUMPS
 from condens.models.ocde.reading import Reading
 from condens.state import stored
 
@@ -55,7 +56,9 @@ class Corrected:
             )
         mean, sd = task.mean(y), float(np.std(y)) or 1.0
         transform = Monotone(mean + np.array([0, sd]), np.arange(2.0), np.full(2, 1 / sd))
-        self = cls(given, _correction(scores[reached], task.take(reached)), transform)
+        # Humps that every row shared would be wrong for most; the network places each row's own.
+        one_hump = bool(frame.columns) and len(y) >= ROWS_FOR_HUMPS
+        self = cls(given, _correction(scores[reached], task.take(reached), one_hump), transform)
         task.work.advance(70)
         return self, self._placed(held_out, reading)
 
@@ -83,14 +86,22 @@ def _scores(law: Distribution, reading: Reading, y: Vector, rng: np.random.Gener
         return normal_score(*(share * each[0] + (1 - share) * each[1] for each in ends))
 
 
-def _correction(scores: Vector, task: Task) -> Monotone:
-    """The map from these scores to standard normal ones, which leaves the farthest alone."""
+def _correction(scores: Vector, task: Task, one_hump: bool) -> Monotone:
+    """The map from these scores to standard normal ones.
+
+    Past the data the odds may fall but not grow, so that no tail is heavier than the instrument's.
+    """
     sd = float(scores.std()) if len(scores) > 3 else 1.0
-    mixture = fit_normals(scores, task.weights, len(task), least_sd=0.15 * sd or 1.0)
-    inner = mixture.guarded(len(task)).monotone()
-    kept = (np.abs(inner.knots) < FARTHEST - 0.5) & (np.abs(inner.values) < 8)
-    return Monotone(
-        np.r_[-FARTHEST, inner.knots[kept], FARTHEST],
-        np.r_[-FARTHEST, inner.values[kept], FARTHEST],
-        np.r_[1, inner.slopes[kept], 1],
-    )
+    mixture = fit_normals(scores, task.weights, len(task), 0.15 * sd or 1.0, one_hump=one_hump)
+    free = mixture.guarded(len(task)).monotone()
+    knots = np.union1d(free.knots.clip(-FARTHEST, FARTHEST), np.linspace(-FARTHEST, FARTHEST, 75))
+    values, slopes = free(knots), np.exp(free.log_slope(knots))
+    for side in (-1, 1):
+        edge = (side * scores).max() + min(sd, 1) / 2
+        log_odds = special.log_ndtr(-side * free(side * edge)) - special.log_ndtr(-edge)
+        past = np.flatnonzero(side * knots > edge)
+        capped = -side * special.ndtri_exp(log_odds + special.log_ndtr(-side * knots[past]))
+        lighter = side * capped > side * values[past]
+        past, capped = past[lighter], capped[lighter]
+        values[past], slopes[past] = capped, np.exp(log_odds + (capped**2 - knots[past] ** 2) / 2)
+    return Monotone.through(knots, values, slopes)

@@ -119,7 +119,7 @@ class Readable:
 
     def refitted(self, frame: Frame, n_jobs: int) -> Readable:
         changes: dict[str, Any] = {"progress": False, "n_jobs": n_jobs}
-        if np.ndim(folds := self.model.options.get("folds")):
+        if np.ndim(folds := self.model.options.get("folds", 0)):
             # A label for each of the old rows means nothing for these.
             changes["folds"] = len(np.unique(folds))
         model = self.model.refit(self._own(frame), **changes)
@@ -187,7 +187,7 @@ def fit_offer(offer: Offer, frame: Frame, folds: Vector, n_jobs: int) -> tuple[G
     """Fit an instrument to a frame with one response column; also return its rows out of fold."""
     if isinstance(offer, Readable):
         whole, held = offer.refitted(frame, n_jobs), [folds == k for k in np.unique(folds)]
-        if any(np.ptp(frame.observed[~rows]) == 0 for rows in held if len(held) > 1):
+        if any(len(np.unique(frame.observed[~rows])) < 2 for rows in held):
             return whole, whole.distribution(frame)
         parts = [offer.refitted(frame.take(~r), n_jobs).distribution(frame.take(r)) for r in held]
         return whole, Stacked.scatter(parts, list(map(np.flatnonzero, held)))

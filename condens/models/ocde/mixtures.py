@@ -15,7 +15,7 @@ MOST_POINTS = 400
 ITERATIONS = 60
 # Wide components that give an unforeseen outlier a usable density: multiples of the sample's
 # standard deviation, and weights in rows. They are too light to move the variance.
-GUARD_SDS, GUARD_ROWS = np.array([2.5, 7.0, 25.0]), np.array([0.3, 0.01, 0.0002])
+GUARD_SDS, GUARD_ROWS = np.array([2.5, 7.0, 25.0]), np.array([0.2, 0.005, 0.0001])
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Normals:
         with np.errstate(over="ignore"):
             return score, np.exp(np.logaddexp.reduce(self.log_parts(x)) + score**2 / 2)
 
+    @property
+    def has_one_hump(self) -> bool:
+        rises = np.diff(np.logaddexp.reduce(self.log_parts(self.knots()))) > 0
+        return bool(np.count_nonzero(np.diff(rises)) <= 1)
+
     def guarded(self, rows: int) -> Normals:
         mean = self.weights @ self.means
         sd = np.sqrt(self.weights @ (self.sds**2 + (self.means - mean) ** 2))
@@ -54,7 +59,9 @@ class Normals:
         return Monotone.through(knots, *self.scores(knots))
 
 
-def fit_normals(x: Vector, weights: Vector, rows: int, least_sd: float, most: int = 6) -> Normals:
+def fit_normals(
+    x: Vector, weights: Vector, rows: int, least_sd: float, most: int = 6, one_hump: bool = False
+) -> Normals:
     """Fit mixtures of more and more components by EM, and keep the best by BIC."""
     points, shares, within = _grouped(x, weights)
     mean = shares @ points
@@ -68,6 +75,8 @@ def fit_normals(x: Vector, weights: Vector, rows: int, least_sd: float, most: in
             for _ in range(ITERATIONS):
                 mixture, fit = _step(mixture, points, shares, within, rows, floor)
             trials.append((fit, mixture))
+        if not (trials := [each for each in trials if not one_hump or each[1].has_one_hump]):
+            break
         fit, latest = max(trials, key=lambda trial: trial[0])
         if (cost := -2 * rows * fit + 3 * (count - 1) * np.log(rows)) < least:
             best, least = latest, cost

@@ -3,17 +3,18 @@
 from functools import cache
 
 import numpy as np
-from scipy import ndimage
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.tilted import spaced_levels
 
-NODES = spaced_levels(65)
+NODES = spaced_levels(129)
 WIDTHS = np.diff(NODES)
 # The integral of each node's hat function, so that the odds integrate to ``odds @ MASSES``.
 MASSES = (np.r_[0, WIDTHS] + np.r_[WIDTHS, 0]) / 2
-# Where a classifier is asked: the two ends would be infinite responses.
+# The two ends would be infinite responses.
 LEVELS = np.clip(NODES, NODES[1] / 4, 1 - NODES[1] / 4)
+# Trees are slow to ask and are blurred anyway, so they skip every other node.
+ASKED = slice(None, None, 2)
 
 
 def position(levels: Matrix) -> Matrix:
@@ -40,14 +41,9 @@ def gains(log_odds: Matrix, evidence: Matrix) -> Vector:
     return np.log(np.einsum("ij,ij->i", odds, evidence) / (odds @ MASSES))
 
 
-def waves(count: int) -> Matrix:
-    """A smooth basis for log odds: cosines along the nodes, the faster ones fainter."""
-    order = np.arange(1, count + 1)[:, None]
-    return np.cos(np.pi * order * np.linspace(0, 1, len(NODES))) / np.sqrt(order)
-
-
 @cache
 def smoother(width: float) -> Matrix:
-    """``log_odds @ smoother`` is a Gaussian blur along the nodes."""
-    identity = np.eye(len(NODES))
-    return ndimage.gaussian_filter1d(identity, width, axis=1, mode="nearest")
+    """``table @ smoother`` blurs values at the `ASKED` nodes and fills in those between."""
+    gaps = (np.arange(len(NODES))[ASKED, None] - np.arange(len(NODES))) / width
+    kernel = np.exp(-(gaps**2) / 2)
+    return kernel / kernel.sum(axis=0)

@@ -12,22 +12,22 @@ from condens.distributions.monotone import Monotone
 from condens.distributions.tails import invert
 from condens.models.ocde import nodes
 from condens.models.ocde.draws import Custom, paired, stratified
+from condens.models.ocde.evidence import is_evident
+from condens.models.ocde.humps import Humps
 from condens.models.ocde.instrument import Placed
 from condens.models.ocde.learners.booster import Booster, as_pool, boost
-from condens.models.ocde.learners.network import Choice, Network
 from condens.models.ocde.learners.task import Task
 from condens.state import stored
 
-ROWS_FOR_NETWORK, ROWS_FOR_TREES = 80, 500
-WAVES = 12
+ROWS_FOR_HUMPS, ROWS_FOR_TREES = 80, 500
 MOST_DRAWS, DRAWS_IN_ALL = 8, 150_000
 MOST_TREE_INPUTS = 12
 FITS = 2
 MOST_CHECKED_ROWS = 4000
 SHARES = (0.4, 0.7, 1.0, 1.3)
-BLURS = (5.0, 2.5, 1.2, 0.6)
-# A classifier is kept if its held-out gain is this many standard errors.
-EVIDENCE = 1.5
+BLURS = (10.0, 5.0, 2.5, 1.2)
+# Trees roughen the density, so they must gain this many standard errors, and this many nats.
+EVIDENCE, LEAST_GAIN = 2.0, 0.008
 LARGEST = 15.0
 ROWS_AT_ONCE = 1024
 
@@ -36,8 +36,8 @@ ROWS_AT_ONCE = 1024
 class Odds:
     """A network's smooth log odds, plus a blurred share of those of trees or a user's classifier.
 
-    The network picks the real response out of the whole instrument at once, which is the limit of
-    ever more draws. The trees are trained on draws, and learn what the network left.
+    The network's odds integrate to 1 by their form, so it needs no draws. The trees are trained
+    on draws, and learn what the network left.
 
     Attributes
     ----------
@@ -49,8 +49,7 @@ class Odds:
 
     transform: Monotone
     columns: Vector
-    network: Network | None = None
-    network_share: float = 0.0
+    humps: Humps | None = None
     classifier: Booster | Custom | None = None
     share: float = 0.0
     blur: float = 1.0
@@ -74,8 +73,10 @@ class Odds:
         top = np.argsort(-relevance, kind="stable")[:most]
         self = cls(transform, np.r_[np.sort(top), added])
         evidence, so_far = nodes.evidence(*levels), np.zeros((len(x), len(nodes.NODES)), "f4")
-        if custom is None and x.shape[1] and len(x) >= ROWS_FOR_NETWORK:
-            self, so_far = self._with_network(features, evidence, task, relevance)
+        if custom is None and x.shape[1] and len(x) >= ROWS_FOR_HUMPS:
+            weights = np.r_[relevance, np.ones(len(added))]
+            if found := Humps.learn(features, levels, evidence, task, weights):
+                self, so_far = replace(self, humps=found[0]), found[1]
         task.work.advance(10)
         if len(x) >= (ROWS_FOR_TREES if custom is None else 8) and (
             x.shape[1] or custom is not None
@@ -85,44 +86,24 @@ class Odds:
 
     @property
     def is_flat(self) -> bool:
-        return self.network is None and self.classifier is None
+        return self.humps is None and self.classifier is None
 
     @property
     def label(self) -> str:
         if isinstance(self.classifier, Custom):
             return f"{self.classifier.label}, its log odds times {self.share:g}"
-        parts = ["network"] * bool(self.network) + ["CatBoost"] * bool(self.classifier)
+        parts = ["network"] * bool(self.humps) + ["CatBoost"] * bool(self.classifier)
         return " and ".join(parts) or "none improved on the instrument"
 
     def log_odds(self, x: Matrix, placed: Placed) -> Matrix:
         """Rows by `nodes.NODES`."""
         features, out = placed.features(x), np.zeros((len(x), len(nodes.NODES)))
-        if self.network is not None:
-            out = _normalised(
-                self.network_share * self.network.predict(features) @ nodes.waves(WAVES)
-            )
+        if self.humps is not None:
+            out = self.humps.log_odds(features)
         if self.classifier is not None:
             table = self._table(self.classifier, features, placed, np.arange(len(x)))
             out += self.share * table @ nodes.smoother(self.blur)
         return np.clip(out, -LARGEST, LARGEST)
-
-    def _with_network(
-        self, features: Matrix, evidence: Matrix, task: Task, relevance: Vector
-    ) -> tuple[Odds, Matrix]:
-        waves = nodes.waves(WAVES).astype("f4")
-        loss = Choice(evidence / nodes.MASSES.astype("f4"), nodes.MASSES.astype("f4"), waves)
-        mean, sd = features.mean(axis=0), np.maximum(features.std(axis=0), 0.3)
-        weights = np.r_[relevance, np.ones(features.shape[1] - len(relevance))]
-        network, output = Network.learn(
-            (features - mean) / sd, loss, task, weights, hidden=(32, 24), decay=0.05, steps=1500
-        )
-        table = output.astype("f4") @ waves
-        gains = [nodes.gains(np.clip(share * table, -30, 30), evidence) for share in SHARES[:3]]
-        best = int(np.argmax([task.mean(each) for each in gains]))
-        if not _is_evident(gains[best], task.weights):
-            return self, np.zeros_like(table)
-        self = replace(self, network=network.unscaled(mean, sd), network_share=SHARES[best])
-        return self, _normalised(SHARES[best] * table)
 
     def _with_draws(
         self,
@@ -143,8 +124,8 @@ class Odds:
             share, blur, gains = _tune(
                 np.vstack(tables), so_far[rows], evidence[rows], task.take(rows)
             )
-            needed = EVIDENCE * (fold + 1) / FITS
-            if custom is None and not _is_evident(gains, task.weights[rows], needed):
+            needed = (each * (fold + 1) / FITS for each in (EVIDENCE, LEAST_GAIN))
+            if custom is None and not is_evident(gains, task.weights[rows], *needed):
                 return self
             task.work.advance(20 / FITS)
         joined = (
@@ -193,7 +174,7 @@ class Odds:
             "leaf_estimation_iterations": 1,
             "early_stopping_rounds": 15,
         }
-        return Booster.of([boost(*pools, task.work, fold, **settings)])
+        return Booster.of([boost(pools[0], pools[1], task.work, fold, **settings)])
 
     def _pairs(self, features: Matrix, placed: Placed, rows: Vector, at: Matrix) -> Matrix:
         """The classifier's inputs for each of these rows with each of its candidate levels."""
@@ -211,18 +192,14 @@ class Odds:
     def _table(
         self, fit: Booster | Custom, features: Matrix, placed: Placed, rows: Vector
     ) -> Matrix:
-        out = np.empty((len(rows), len(nodes.NODES)))
+        asked = nodes.LEVELS[nodes.ASKED]
+        out = np.empty((len(rows), len(asked)))
         for start in range(0, len(rows), ROWS_AT_ONCE):
             part = out[start : start + ROWS_AT_ONCE]
-            at = np.broadcast_to(nodes.LEVELS, part.shape)
+            at = np.broadcast_to(asked, part.shape)
             pairs = self._pairs(features, placed, rows[start : start + ROWS_AT_ONCE], at)
             part[:] = fit.predict(pairs).reshape(part.shape)
         return out
-
-
-def _normalised(log_odds: Matrix) -> Matrix:
-    log_odds = np.clip(log_odds, -30, 30)
-    return log_odds - np.log(np.exp(log_odds) @ nodes.MASSES)[:, None]
 
 
 def _tune(
@@ -241,9 +218,4 @@ def _tune(
         ]
         found.append(max(trials, key=lambda trial: task.mean(trial[2])))
     best = max(found, key=lambda trial: task.mean(trial[2]))[2]
-    return next(each for each in found if not _is_evident(best - each[2], task.weights, 1.0))
-
-
-def _is_evident(gains: Vector, weights: Vector, errors: float = EVIDENCE) -> bool:
-    mean = np.average(gains, weights=weights)
-    return bool(mean > errors * np.sqrt(((weights * (gains - mean)) ** 2).sum()) / weights.sum())
+    return next(each for each in found if not is_evident(best - each[2], task.weights, 1.0))

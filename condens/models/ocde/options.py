@@ -57,7 +57,9 @@ def checked(frame: Frame, options: dict[str, Any]) -> dict[str, Any]:
 def _atoms(atoms: Any) -> str | tuple[float, ...] | None:
     if atoms is None or (isinstance(atoms, str) and atoms == "auto"):
         return atoms
-    listed = [atoms] if isinstance(atoms, Real) or not np.iterable(atoms) else list(atoms)
+    listed: list[Any] = (
+        [atoms] if isinstance(atoms, Real) or not np.iterable(atoms) else list(atoms)
+    )
     if not all(_is_number(each) and np.isfinite(each) for each in listed):
         raise InputError(f'atoms must be "auto", None or numbers, such as [0], not {atoms!r}.')
     if len(listed) > MOST_ATOMS:
@@ -76,7 +78,7 @@ def _support(support: Any) -> tuple[float, float] | None:
         if _is_number(lower) and _is_number(upper) and lower < upper:
             return float(lower), float(upper)
     raise InputError(
-        f"support must be a lower and a higher number, such as (0, 1) or (0, None), not {support!r}."
+        f"support must be a lower and a higher number, not {support!r}.\nTry (0, 1) or (0, None)."
     )
 
 
@@ -107,8 +109,8 @@ def readings(frame: Frame, options: dict[str, Any]) -> tuple[Reading, ...]:
         return (_read_factor(frame, options),)
     if y.ndim == 2 and np.ptp(y.sum(axis=1)) < 2e-6 and abs(y[0].sum() - 1) < 1e-6:
         raise InputError(
-            f"The responses sum to 1, so {response.names[-1]} follows from the others and they have "
-            'no joint density.\nLeave it out, or use cadet() with family="dirichlet".'
+            f"The responses sum to 1, so {response.names[-1]} follows from the others and "
+            'they have no joint density.\nLeave it out, or use cadet() with family="dirichlet".'
         )
     columns = y.reshape(len(y), -1).T
     if isinstance(options["atoms"], tuple) and (absent := set(options["atoms"]) - set(y.ravel())):

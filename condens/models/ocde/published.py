@@ -171,7 +171,16 @@ def _classifier(
         return Booster(())
     pools = [as_pool(pairs[rows], labels[rows], weight=weights[rows]) for rows in (train, check)]
     return Booster.of(
-        [boost(*pools, task.work, 0, loss_function="Logloss", early_stopping_rounds=PATIENCE)]
+        [
+            boost(
+                pools[0],
+                pools[1],
+                task.work,
+                0,
+                loss_function="Logloss",
+                early_stopping_rounds=PATIENCE,
+            )
+        ]
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from condens.arrays import Vector
 from condens.distributions import Measure
@@ -15,6 +16,9 @@ MOST_STEPS = 200
 MOST_ATOMS = 20
 ATOM_ROWS, ATOM_SHARE = 5, 0.01
 NEIGHBOURS = 3
+HEAPS = (1, 5, 10, 100)
+# Ties are a point mass if rounding alone would give so many with less than this probability.
+CHANCE = 1e-6
 CEILINGS = (1.0, 100.0)
 
 
@@ -97,10 +101,16 @@ def _atoms(values: Vector, rows: Vector, shares: Vector, step: float) -> list[fl
     for i in frequent[np.argsort(-shares[frequent], kind="stable")]:
         gaps = np.abs(values - values[i])
         near = np.argsort(gaps, kind="stable")[1 : 2 * NEIGHBOURS + 1]
-        # On a lattice the next value can rightly be about as frequent, however far the rest fall.
-        expected = rows[near[gaps[near] < 1.5 * step]].max(initial=0) or np.median(rows[near])
-        alone = gaps[near[0]] > 1.5 * step and (rows[near] >= ATOM_ROWS).all() and not step
-        if rows[i] >= 3 * expected + 2 * np.sqrt(expected) or (alone and len(values) <= MOST_ATOMS):
+        if step:
+            # The next value can rightly be about as frequent, however fast the rest fall away.
+            # So can the next round number, where only some rows were recorded finely.
+            strides = [k for k in HEAPS if k == 1 or round(values[i] / step) % k == 0]
+            adjacent = rows[np.isin(np.rint(gaps / step), strides)].max(initial=0)
+            expected = max(adjacent, rows[near].sum() * step / np.ptp(values[np.r_[near, i]]))
+        else:
+            expected = np.median(rows[near]) - 1
+        stands_out = rows[i] >= 3 * expected and special.pdtrc(rows[i] - 1, expected) < CHANCE
+        if stands_out or (not step and len(values) <= MOST_ATOMS):
             found.append(float(values[i]))
     if step and np.ptp(values) < MOST_STEPS * step:
         # A coarse lattice has a peak that is no point mass. Only its ends can be.

@@ -11,8 +11,8 @@ from condens.evaluation.means import difference, mean
 from condens.formula.columns import level_label
 from condens.models.ocde.given import Readable
 from condens.models.ocde.reading import Reading
+from condens.notation import number, percent
 from condens.reports.content import Column, Content, Table
-from condens.reports.numbers import number, percent
 from condens.seeds import stream
 
 if TYPE_CHECKING:

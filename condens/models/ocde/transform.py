@@ -10,18 +10,23 @@ from scipy import special
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import normal_score
+from condens.distributions.tails import between, normal_score
+from condens.distributions.warped import Warped
+from condens.models.ocde.instrument import open_cells
 from condens.models.ocde.learners.ridge import bends
 from condens.models.ocde.learners.task import Task
-from condens.models.ocde.mixtures import Normals, fit_normals
+from condens.models.ocde.mixtures import fit_normals
 from condens.models.ocde.reading import MOST_STEPS, Reading
 
 KNOTS = 300
 # A curved map goes on for this many standard deviations past the data and then runs straight,
 # so that every moment is finite and no tail multiplies an outlier.
-MARGIN = 0.7
+MARGIN = 0.15
 # A simpler scale is kept unless another gains this many nats in all, for each parameter.
 PRICE = 2.0
+# Flattening the marginal's humps prints them on every row's density, so it must gain this many
+# nats a row, as it does when the response falls into well separated clusters.
+HUMPS_PRICE = 0.15
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Candidate:
     name: str
     map: Monotone
     parameters: float = 0.0
+    price_a_row: float = 0.0
 
 
 def middles(transform: Monotone, reading: Reading, y: Vector) -> Vector:
@@ -39,14 +45,14 @@ def middles(transform: Monotone, reading: Reading, y: Vector) -> Vector:
     return transform((low + high) / 2)
 
 
-def candidates(y: Vector, reading: Reading, task: Task) -> list[Candidate]:
+def candidates(y: Vector, reading: Reading, task: Task, conditional: bool) -> list[Candidate]:
     """The plain response, its powers and logit if it is bounded, and its normal scores."""
     low, high = reading.cells(y)
     spread = low + (high - low) * task.work.rng("spread").random(len(y))
     links = list(_links(spread, reading))
     found = [Candidate(each.name, _standard(each.map, spread, task)) for each in links]
     normal = max(found, key=lambda each: task.mean(each.map.log_slope(spread)))
-    scores = _normal_scores(normal.map, spread, reading, task)
+    scores = _normal_scores(normal.map, spread, task, conditional)
     return found + scores + _cell_scores(y, reading, task)
 
 
@@ -65,18 +71,20 @@ def _links(y: Vector, reading: Reading) -> Iterator[Candidate]:
         gaps = side * (y - bound)
         # Far from its bound, a log is a line.
         if gaps.min() < 2 * span:
-            for power, name in ((0.5, "square root"), (0.0, "log")):
-                yield Candidate(f"{label} {name}", _power(bound, side, gaps, power, half))
+            for power, name in ((0.5, "square root"), (0.25, "fourth root"), (0.0, "log")):
+                yield Candidate(
+                    f"{label} {name}", _power(bound, side, gaps, power, reading.resolution / 2)
+                )
     if max(first - lower, upper - last) < span:
         rising, falling = (
-            _power(lower, 1, y - lower, 0, half),
-            _power(upper, -1, upper - y, 0, half),
+            _power(lower, 1, y - lower, 0, reading.resolution / 2),
+            _power(upper, -1, upper - y, 0, reading.resolution / 2),
         )
         yield Candidate("its logit", _sum(rising, falling, lower, upper))
     median = np.median(y)
     if (unit := np.median(np.abs(y - median))) > 0 and span > 30 * unit:
         ends = np.arcsinh((np.array([first, last]) - median) / unit) + np.array([-1, 1]) * MARGIN
-        values = np.linspace(*ends, KNOTS)
+        values = np.linspace(ends[0], ends[1], KNOTS)
         curve = median + unit * np.sinh(values), values, 1 / (unit * np.cosh(values))
         yield Candidate("its inverse sinh", Monotone.through(*curve))
 
@@ -109,23 +117,24 @@ def _standard(transform: Monotone, y: Vector, task: Task) -> Monotone:
     return Monotone(transform.knots, (transform.values - mean) / sd, transform.slopes / sd)
 
 
-def _normal_scores(link: Monotone, y: Vector, reading: Reading, task: Task) -> list[Candidate]:
+def _normal_scores(link: Monotone, y: Vector, task: Task, conditional: bool) -> list[Candidate]:
     z = link(y)
-    mixture = fit_normals(z, task.weights, len(y), 0.05)
-    if len(mixture.weights) == 1:
-        return []
-    # A broad component keeps the map from flattening between humps and steepening past them.
-    mixture = Normals(
-        np.r_[0.98 * mixture.weights, 0.02], np.r_[mixture.means, 0], np.r_[mixture.sds, 1.2]
-    )
-    ends = (
-        max(z.min() - MARGIN, link(np.array(reading.lower - reading.resolution))),
-        z.max() + MARGIN,
-    )
-    knots = link.inverse(np.linspace(*ends, KNOTS))
-    scores, slopes = mixture.scores(link(knots))
-    curve = Monotone.through(knots, scores, slopes * np.exp(link.log_slope(knots)))
-    return [Candidate("its normal scores", _standard(curve, y, task), len(mixture.weights) - 1)]
+    mixtures = [fit_normals(z, task.weights, len(y), 0.03)]
+    if not mixtures[0].has_one_hump:
+        mixtures.append(fit_normals(z, task.weights, len(y), 0.03, one_hump=True))
+    found = []
+    for mixture in (each for each in mixtures if len(each.weights) > 1):
+        at = np.union1d(
+            np.linspace(z.min(), z.max(), KNOTS), mixture.knots().clip(z.min(), z.max())
+        )
+        knots = link.inverse(at)
+        scores, slopes = mixture.scores(at)
+        # A little of the link keeps the map from going flat between humps.
+        slopes = (slopes + 0.05) * np.exp(link.log_slope(knots))
+        curve = _standard(Monotone.through(knots, scores + 0.05 * at, slopes), y, task)
+        price = HUMPS_PRICE * (conditional and not mixture.has_one_hump)
+        found.append(Candidate("its normal scores", curve, 1.5 * len(mixture.weights) - 1.5, price))
+    return found
 
 
 def _cell_scores(y: Vector, reading: Reading, task: Task) -> list[Candidate]:
@@ -151,14 +160,18 @@ def choose(
     """Pick by the likelihood of a pilot regression, whose left-out errors `errors_of` gives."""
     targets = np.column_stack([middles(each.map, reading, y) for each in offered])
     costs = [
-        task.weights @ _losses(each.map, y, reading, z, errors) + PRICE * each.parameters
+        task.weights @ _losses(each.map, y, reading, z, errors, task)
+        + PRICE * each.parameters
+        + len(y) * each.price_a_row
         for each, z, errors in zip(offered, targets.T, errors_of(targets).T, strict=True)
     ]
     return offered[int(np.argmin(costs))]
 
 
-def _losses(transform: Monotone, y: Vector, reading: Reading, z: Vector, errors: Vector) -> Vector:
-    """Minus the log-likelihood of logistic errors whose scale may follow the fitted value."""
+def _losses(
+    transform: Monotone, y: Vector, reading: Reading, z: Vector, errors: Vector, task: Task
+) -> Vector:
+    """Minus the log-likelihood of errors of any shape, whose scale may follow the fitted value."""
     fitted, size = z - errors, np.abs(errors) + 1e-9
     scale = np.full(len(z), size.mean())
     if len(z) >= 60 and fitted.std() > 0.1:
@@ -169,9 +182,11 @@ def _losses(transform: Monotone, y: Vector, reading: Reading, z: Vector, errors:
             score = basis.T @ np.minimum(size / scale - 1, 6)
             coefficients += np.linalg.solve(gram, score - 3 * np.r_[0, coefficients[1:]])
             scale = size.mean() * np.exp(basis @ coefficients)
-    scale = scale / (2 * np.log(2))
+    mixture = fit_normals(errors / scale, task.weights, len(z), least_sd=0.2, most=3)
+    shape = mixture.guarded(len(z)).monotone()
+    toll = 1.5 * PRICE * (len(mixture.weights) - 1) / len(z)
+    law = Warped(transform, shape, fitted, scale)
     if not reading.resolution:
-        scaled = np.abs(errors) / scale
-        return scaled + 2 * np.log1p(np.exp(-scaled)) + np.log(scale) - transform.log_slope(y)
-    low, high = ((transform(end) - fitted) / scale for end in reading.cells(y))
-    return np.logaddexp(0, low) + np.logaddexp(0, -high) - np.log(-np.expm1(low - high))
+        return toll - np.maximum(law.logpdf(y), -1e3)
+    low, high = (law.tails(end) for end in open_cells(reading, y))
+    return toll - np.log(np.maximum(between(low, high), 1e-300))

@@ -8,7 +8,7 @@ from condens.errors import InputError, check_choice, suggestion
 from condens.models.cadet.tree import Cadet
 from condens.models.fit import Fit
 from condens.models.model import Model
-from condens.models.plotting import along, density, diagnostics, importance, joint, tree
+from condens.models.plotting import along, density, diagnostics, importance, joint, tree, unexplained
 
 # A kind is a function of the fit, whose keyword arguments, `ax` among them, are its options.
 KINDS: dict[str, Callable[..., Any]] = {
@@ -25,6 +25,7 @@ KINDS: dict[str, Callable[..., Any]] = {
     "importance": importance.importance,
     "contour": joint.contour,
     "simplex": joint.simplex,
+    "unexplained": unexplained.unexplained,
 }
 
 
@@ -35,7 +36,7 @@ def plot(fit: Fit, kind: str | None = None, **options: Any) -> Any:
     ----------
     kind
         "tree", "quantiles", "density", "heatmap", "diagnostics", "pit", "qq", "worm", "pruning",
-        "importance", "parameters", "contour" or "simplex".
+        "importance", "parameters", "contour", "simplex" or "unexplained".
     **options
         `ax`, and the kind's own, which docs/plots.md lists.
 

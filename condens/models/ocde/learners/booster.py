@@ -39,7 +39,7 @@ class Booster:
         if not self.blobs:
             return np.zeros(len(x))
         pool = as_pool(x)
-        return sum(raw_output(model, pool) for model in self._models) / len(self.blobs)
+        return np.mean([raw_output(model, pool) for model in self._models], axis=0)
 
 
 def as_pool(x: Matrix, *labels: Any, **more: Any) -> Any:
@@ -77,7 +77,7 @@ def quick_settings(x: Matrix, rounds: int) -> dict[str, Any]:
 
 def can_learn(x: Matrix, target: Vector) -> bool:
     """CatBoost refuses a constant target, and predictors that are all constant."""
-    return bool(np.ptp(target) > 0 and np.ptp(x.astype(np.float32), axis=0).any())
+    return bool(len(x) > 1 and np.ptp(target) > 0 and np.ptp(x.astype(np.float32), axis=0).any())
 
 
 def cross_boost(
@@ -90,7 +90,7 @@ def cross_boost(
     """
     splits = [(task.folds != fold, task.folds == fold) for fold in np.unique(task.folds)]
     if not all(can_learn(x[train], target[train]) for train, _ in splits):
-        return Booster(()), np.zeros(len(x)), np.full(x.shape[1], 1 / x.shape[1])
+        return Booster(()), np.zeros(len(x)), np.ones(x.shape[1])
     models, outputs, importance = [], [], np.full(x.shape[1], 1e-9)
     for index, split in enumerate(splits):
         train, check = (as_pool(x[rows], target[rows], weight=task.weights[rows]) for rows in split)

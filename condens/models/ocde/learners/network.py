@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -17,7 +18,8 @@ ROWS_AT_ONCE = 2048
 
 
 class Loss(Protocol):
-    outputs: int
+    @property
+    def outputs(self) -> int: ...
 
     def __call__(self, output: Array, rows: Array) -> tuple[Array, Array]:
         """Each row's loss, and its derivative in the outputs, which are the last axis."""
@@ -35,21 +37,20 @@ class Squares:
 
 @dataclass(frozen=True)
 class Choice:
-    """Softmax over ``prior + output @ basis``, where `evidence` is each choice's likelihood."""
+    """The cross-entropy of `labels` under the softmax of the outputs plus `log_shares`."""
 
-    evidence: Matrix
-    prior: Vector
-    basis: Matrix
+    labels: Vector
+    log_shares: Vector
 
     @property
     def outputs(self) -> int:
-        return len(self.basis)
+        return len(self.log_shares)
 
     def __call__(self, output: Array, rows: Array) -> tuple[Array, Array]:
-        before = np.exp(np.clip(output @ self.basis, -30, 30)) * self.prior
-        after = before * self.evidence[rows]
-        total, likely = before.sum(-1, keepdims=True), after.sum(-1, keepdims=True)
-        return np.log(total / likely)[..., 0], (before / total - after / likely) @ self.basis.T
+        odds = np.exp(np.clip(output + self.log_shares, -30, 30))
+        chances = odds / odds.sum(-1, keepdims=True)
+        chosen = self.labels[rows, None] == np.arange(self.outputs)
+        return -np.log((chances * chosen).sum(-1)), chances - chosen
 
 
 @stored("ocde.network")
@@ -119,7 +120,7 @@ class Network:
 
         found = _unpack(best.astype(float), sizes)
         network = cls((found.weights[0] * relevance[:, None], *found.weights[1:]), found.biases)
-        return network, network._outputs(x)[np.searchsorted(folds, task.folds), np.arange(len(x))]
+        return network, network.outputs(x)[np.searchsorted(folds, task.folds), np.arange(len(x))]
 
     def unscaled(self, mean: Vector, sd: Vector) -> Network:
         """The network of x that equals this one of ``(x - mean) / sd``."""
@@ -128,9 +129,9 @@ class Network:
         return Network((first, *self.weights[1:]), (bias, *self.biases[1:]))
 
     def predict(self, x: Matrix) -> Matrix:
-        return self._outputs(x).mean(axis=0)
+        return self.outputs(x).mean(axis=0)
 
-    def _outputs(self, x: Matrix) -> Array:
+    def outputs(self, x: Matrix) -> Array:
         starts = range(0, max(len(x), 1), ROWS_AT_ONCE)
         return np.concatenate([self._forward(x[i : i + ROWS_AT_ONCE])[-1] for i in starts], axis=1)
 
@@ -164,13 +165,13 @@ def _padded(groups: list[Vector]) -> Matrix:
 
 
 def _count(sizes: list[int]) -> int:
-    return sum((a + 1) * b for a, b in zip(sizes, sizes[1:], strict=False))
+    return sum((a + 1) * b for a, b in pairwise(sizes))
 
 
 def _unpack(flat: Vector, sizes: list[int]) -> Network:
     """View one vector of parameters as layers, so that the optimiser can treat it whole."""
     table, start, layers = flat.reshape(-1, _count(sizes)), 0, []
-    for a, b in zip(sizes, sizes[1:], strict=False):
+    for a, b in pairwise(sizes):
         layers.append(table[:, start : start + (a + 1) * b].reshape(-1, a + 1, b))
         start += (a + 1) * b
     return Network(tuple(each[:, :-1] for each in layers), tuple(each[:, -1:] for each in layers))

@@ -1,0 +1,121 @@
+"""Estimates against the truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import signal, special, stats
+from statsmodels.datasets import engel
+
+from condens import ocde
+from tests.ocde.problems import LAWS, chance_of_zero, circle, log_density
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_the_log_loss_and_the_intervals_are_near_the_truths(name, train, test):
+    fit, truth = ocde(f"{name} ~ x + noise + g", train), LAWS[name](test["x"])
+    assert fit.score(test, "log") + log_density(truth, test[name]).mean() < 0.05
+    lower, upper = fit.predict(test, "interval", level=0.9).to_numpy().T
+    if name == "count":
+        assert np.mean(truth.cdf(upper) - truth.cdf(lower - 1)) > 0.9
+    else:
+        assert np.mean(truth.cdf(upper) - truth.cdf(lower)) == pytest.approx(0.9, abs=0.025)
+    if name != "heavy":
+        law = fit.predict(test[:200], "distribution")
+        assert np.mean(np.abs(law.mean() - truth.mean()[:200]) / truth.std()[:200]) < 0.12
+        assert np.mean(law.var() / truth.var()[:200]) == pytest.approx(1, abs=0.25)
+
+
+def test_the_toy_problem_has_two_smooth_humps_and_then_one():
+    data = circle(20_000, seed=0)
+    fit, test = ocde("y ~ x", data[:10_000]), data[10_000:]
+    assert fit.score(test, "log") + test["truth"].mean() < 0.02
+    grid = np.linspace(-10, 10, 2001)
+    at_0, at_5 = fit.predict({"x": [0, 5]}, at=grid).to_numpy()
+    np.testing.assert_allclose(grid[signal.find_peaks(at_0)[0]], [-5, 5], atol=0.2)
+    np.testing.assert_allclose(grid[signal.find_peaks(at_5)[0]], [0], atol=0.3)
+
+
+def test_a_point_mass_gets_its_probability_and_leaves_no_spike_beside_it(train, test):
+    fit = ocde("zeros ~ x + noise", train)
+    zero = chance_of_zero(test["x"])
+    found = fit.predict(test, at=[0, 1e-3])
+    assert np.abs(found[0] - zero).mean() < 0.04 and found[1e-3].max() < 0.02
+    rest = np.log(1 - zero) + LAWS["gamma"](test["x"]).logpdf(test["gamma"])
+    assert fit.score(test, "log") + np.where(test["zeros"] == 0, np.log(zero), rest).mean() < 0.04
+
+
+def test_a_top_code_gets_the_censored_tail(train, test):
+    found = ocde("capped ~ x", train).predict(test, at=[1.5])[1.5]
+    assert np.abs(found - LAWS["normal"](test["x"]).sf(1.5)).mean() < 0.03
+
+
+def test_a_factor_gets_its_probabilities(train, test):
+    found = ocde("kind ~ x + noise", train).predict(test)
+    assert np.abs(found["up"] - (0.2 + 0.6 * test["x"])).mean() < 0.05
+    np.testing.assert_allclose(found.sum(axis=1), 1)
+
+
+def test_a_small_sample_does_as_well_as_a_log_linear_model():
+    data = engel.load_pandas().data
+    train, test = data[::2], data[1::2]
+    logs = np.log(train)
+    line = np.polynomial.Polynomial.fit(logs["income"], logs["foodexp"], 1)
+    sd = np.std(logs["foodexp"] - line(logs["income"]))
+    linear = stats.lognorm(sd, scale=np.exp(line(np.log(test["income"])))).logpdf(test["foodexp"])
+    assert ocde("foodexp ~ income", train).score(test, "log") < 0.05 - linear.mean()
+
+
+def test_near_copies_of_a_row_share_what_no_regression_can_know():
+    rng = np.random.default_rng(0)
+    centres, effects, which = (
+        rng.normal(size=(400, 5)),
+        rng.normal(size=400),
+        rng.integers(400, size=1800),
+    )
+    data = pd.DataFrame(centres[which] + rng.normal(0, 0.01, (1800, 5))).add_prefix("x")
+    data["y"] = effects[which] + rng.normal(0, 0.1, 1800)
+    fit = ocde("y ~ .", data[:1400])
+    assert "neighbours" in repr(fit) and fit.score(data[1400:], "log") < -0.3
+    law, grid = fit.predict(data[1400:1420], "distribution"), np.linspace(-12, 12, 48_001)
+    np.testing.assert_allclose(np.trapezoid(law.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("levels", [15, 150])
+def test_left_out_predictions_do_not_leak_through_a_factor(levels):
+    rng = np.random.default_rng(1)
+    effects, codes = rng.normal(0, 2, levels), rng.integers(levels, size=4000)
+    errors = rng.normal(size=4000)
+    data = pd.DataFrame({"g": pd.Categorical(codes), "y": effects[codes] + errors})
+    fit = ocde("y ~ g", data[:1000])
+    # Estimating the effects must cost about half a nat for each.
+    excess = fit.score(data[1000:], "log") + stats.norm.logpdf(errors[1000:]).mean()
+    assert excess < 0.03 + levels / 1000
+
+
+def test_the_out_of_sample_score_is_not_flattered_by_noise():
+    rng = np.random.default_rng(2)
+    data = pd.DataFrame(rng.normal(size=(90, 30))).add_prefix("x").assign(y=rng.normal(size=90))
+    assert ocde("y ~ .", data).score(None, "log") > -stats.norm.logpdf(data["y"]).mean() - 0.02
+
+
+def test_a_held_out_prediction_does_not_depend_on_its_own_response(few):
+    changed = few.assign(normal=few["normal"].where(few.index != 7, 3.3))
+    before, after = (
+        ocde("normal ~ x", each).predict(type="median", out_of_sample=True)
+        for each in (few, changed)
+    )
+    assert before[7] == after[7] and (before != after).any()
+
+
+def test_weights_decide_which_rows_count(train):
+    shifted = train.assign(normal=train["normal"] + 6, w=1.0)
+    both = pd.concat([train.assign(w=9.0), shifted], ignore_index=True)[::2]
+    found = ocde("normal ~ x", both, weights="w").predict({"x": [0.1, 0.4]}, "cdf", at=[3.5])
+    np.testing.assert_allclose(found, 0.9, atol=0.04)
+
+
+def test_a_missing_predictor_can_carry_its_own_signal(train):
+    missing = special.expit(4 * train["noise"]) > 0.9
+    data = train.assign(x=train["x"].mask(missing), normal=train["normal"] + 5 * missing)[:400]
+    found = ocde("normal ~ x", data).predict({"x": [np.nan, data["x"].median()]}, "median")
+    np.testing.assert_allclose(found, [5.4, 0.9], atol=0.4)
