@@ -328,3 +328,11 @@ def test_any_tree_comes_back_exactly(name, values):
     loaded = decode(encode(fit), {})
     assert repr(loaded) == repr(fit)
     assert loaded.predict(data, "quantile").equals(fit.predict(data, "quantile"))
+
+
+def test_a_subclass_is_not_saved_as_the_built_in_family(tmp_path):
+    class Mine(families.Gamma):
+        pass
+
+    with pytest.raises(InputError, match="name of its own"):
+        cadet("y ~ 1", {"y": [1.0, 2.0, 4.0]}, Mine()).save(tmp_path / "fit.condens")

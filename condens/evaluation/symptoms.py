@@ -7,7 +7,7 @@ import numpy as np
 from condens.arrays import Matrix, Vector
 from condens.evaluation.means import effective_rows
 from condens.evaluation.pit import shares_below
-from condens.reports.numbers import percent
+from condens.notation import percent
 
 # Each tail is tested at three depths. To be worth a note, its share of rows must also be off by
 # this factor, or every large table would draw one.
@@ -106,5 +106,6 @@ def _tail(side: str, shares: Vector, n: float, significance: float) -> tuple[str
     # Rows far out matter more than a surplus of room; the 1% tail is the one that tables show.
     depth, share = min(failed, key=lambda pair: (pair[1] < pair[0], pair[0] != 0.01))
     verb, level = ("exceed", 1 - depth) if side == "upper" else ("lie below", depth)
-    evidence = f"{percent(share)} of rows {verb} the {100 * level:g}% quantile"
+    rows = f"{percent(share)} of rows" if share > 1e-12 else "no rows"
+    evidence = f"{rows} {verb} the {100 * level:g}% quantile"
     return "light" if share > depth else "heavy", evidence

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from condens.arrays import Vector
+from condens.notation import percent
 from condens.plots import canvas
 from condens.plots.canvas import BLUE, GREY, INK, PALE, RED, SMALL, inches, literal
 from condens.plots.scale import Scale
 from condens.plots.shapes import Histogram, Shape, draw_histogram
-from condens.reports.numbers import percent
 
 ROW_INCHES, COLUMN_INCHES = 0.58, 4.2
 # Within a row of height 1: where its baseline is, and how high a distribution rises.

@@ -4,8 +4,8 @@ import re
 import textwrap
 from dataclasses import dataclass, replace
 
+from condens.reports.cells import cells
 from condens.reports.content import Table
-from condens.reports.numbers import cells
 
 GAP = 2
 TEXT_WIDTHS = (30, 20)

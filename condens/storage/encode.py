@@ -11,6 +11,7 @@ import pandas as pd
 
 from condens.errors import InputError
 from condens.families import Family
+from condens.families.registry import REGISTRY, is_built_in
 from condens.formula.scope import Bindings
 from condens.state import STORED, field_values
 from condens.storage.archive import Parts
@@ -57,6 +58,12 @@ class _Encoder:
         if isinstance(value, pd.DataFrame):
             return {"table": self.value(pack_table(value), where)}
         if isinstance(value, Family):
+            registered = REGISTRY.get(value.name, type(value))
+            if registered is not type(value) and is_built_in(registered):
+                raise InputError(
+                    f'{type(value).__name__} has the name of the built-in family "{value.name}", '
+                    "and would be loaded as that.\nGive it a name of its own, and register it."
+                )
             return {"family": [value.name, self.value(value.options(), where)]}
         if isinstance(value, type) and issubclass(value, Family):
             return self.value(value(), where)

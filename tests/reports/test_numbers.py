@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from condens.notation import count, percent
+from condens.reports.cells import cells
 from condens.reports.content import Column, Table
-from condens.reports.numbers import cells, count, percent
 
 
 def shown(*columns, across=False):

@@ -10,10 +10,10 @@ from condens.models.fit import Fit
 from condens.models.plotting.response import Margin, margins
 from condens.models.plotting.sweep import Sweep
 from condens.models.verbs.points import quantile_levels
+from condens.notation import percent
 from condens.plots import canvas, curves
 from condens.plots import heatmap as heat
 from condens.plots.cloud import Cloud
-from condens.reports.numbers import percent
 from condens.seeds import stream
 
 MOST_POINTS, HEAT_CELLS, MOST_PANELS = 5000, 200, 12

@@ -15,9 +15,9 @@ from condens.formula import Frame
 from condens.models.model import Model
 from condens.models.plotting.ranges import place_of_zero, response_scale
 from condens.models.verbs.forecast import margin_position
+from condens.notation import percent
 from condens.plots.scale import Scale
 from condens.plots.shapes import Histogram, Shape
-from condens.reports.numbers import percent
 
 CURVE_POINTS, MOST_SPIKES = 400, 60
 NOTHING = np.empty(0)

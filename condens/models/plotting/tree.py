@@ -13,9 +13,9 @@ from condens.models.cadet.tree import Cadet
 from condens.models.cadet.tree_fit import TreeFit
 from condens.models.fit import Fit
 from condens.models.plotting.response import Margin, margins
+from condens.notation import count
 from condens.plots import canvas, selection
 from condens.plots import tree as drawing
-from condens.reports.numbers import count
 
 MOST_LEAVES = 200
 

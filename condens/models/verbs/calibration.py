@@ -13,8 +13,8 @@ from condens.evaluation.symptoms import Finding, confidence_findings, findings, 
 from condens.models.model import SYMPTOMS, Model
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.groups import group_values, groups
+from condens.notation import percent
 from condens.reports.content import Column, Content, Table
-from condens.reports.numbers import percent
 
 LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 CONFIDENCE_CUTS = np.array([0.5, 0.7, 0.9])

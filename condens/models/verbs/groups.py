@@ -9,7 +9,7 @@ from condens.arrays import Vector
 from condens.errors import InputError
 from condens.formula import Frame
 from condens.formula.tables import per_row
-from condens.reports.numbers import distinctly
+from condens.notation import distinctly
 
 MOST_VALUES = 8
 MOST_GROUPS = 50
@@ -35,7 +35,7 @@ def groups(values: pd.Series) -> dict[str, Vector]:
         codes = sum((values > cut).fillna(False).to_numpy(int) for cut in cuts)
     else:
         codes, levels = pd.factorize(values, sort=True)
-        labels = [str(level) for level in levels]
+        labels = distinctly(list(levels)) if values.dtype.kind == "f" else list(map(str, levels))
     if len(labels) > MOST_GROUPS:
         raise InputError(
             f"by makes {len(labels):,} groups. Merge them into {MOST_GROUPS} or fewer."

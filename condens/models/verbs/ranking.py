@@ -12,8 +12,8 @@ from condens.evaluation.means import difference, mean
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.measures import NoCommonMeasure, common_lattice, common_log_losses
 from condens.models.verbs.score import losses
+from condens.notation import number
 from condens.reports.content import Column, Table
-from condens.reports.numbers import number
 
 # On the estimated error, which is far above the real one.
 CRPS_TOLERANCE = 1e-4
@@ -45,6 +45,8 @@ class Ranking:
             elif all(np.array_equal(each[0].observed, first.observed) for each in parts):
                 done = list(earlier.losses["CRPS"]) if earlier else []
                 scores["CRPS"] = np.array([*done, *map(_crps, parts[len(done) :])])
+                if np.isinf(scores["CRPS"]).any():
+                    notes.append("A CRPS is infinite where a tail falls as slowly as 1/sqrt(y).")
             else:
                 notes.append("CRPS cannot be compared: the responses have different units.")
         if not scores:
@@ -67,7 +69,7 @@ class Ranking:
             means, errors = zip((np.nan, np.nan), *behind, strict=True)
             columns.append(Column(name, [mean(values[k], self.weights) for k in order]))
             columns.append(Column(f"{name} diff", means, errors=errors))
-        footnote = "Lower is better. Differences are from the first model, paired by row."
+        footnote = "Lower is better. Differences are from the best model, paired by row."
         return Table("comparison", "", tuple(columns), footnote)
 
     def verdict(self, labels: list[str]) -> list[str]:

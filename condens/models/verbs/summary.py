@@ -7,8 +7,8 @@ from condens.models.verbs.calibration import advise, calibration_table
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.importance import importance
 from condens.models.verbs.summary_fit import fit_table
+from condens.notation import count
 from condens.reports.content import Column, Content, Table
-from condens.reports.numbers import count
 from condens.seeds import stream
 
 # Beyond this number of rows a summary scores a random sample, and says so.

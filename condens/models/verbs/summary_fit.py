@@ -13,8 +13,8 @@ from condens.evaluation.symptoms import Finding
 from condens.formula.tables import count_rows
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.score import losses
+from condens.notation import number
 from condens.reports.content import Column, Table
-from condens.reports.numbers import number
 from condens.seeds import stream
 
 MOST_CRPS_ROWS = 5_000

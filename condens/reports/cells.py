@@ -1,4 +1,4 @@
-"""Numbers as text, with as many digits as a reader needs at any scale."""
+"""A table's cells as text, with the numbers of a column formatted alike."""
 
 import math
 from collections.abc import Sequence
@@ -8,56 +8,20 @@ import numpy as np
 import pandas as pd
 
 from condens.arrays import Vector
+from condens.notation import (
+    DIGITS,
+    LARGEST_PLAIN,
+    SMALLEST_PLAIN,
+    count,
+    decimals_for,
+    fixed,
+    number,
+    percent,
+)
 from condens.reports.content import Column, Table
 
-DIGITS = 4
-LARGEST_PLAIN, SMALLEST_PLAIN = 1e7, 1e-3
 # Numbers closer than this share of their size differ only by rounding error.
 NOISE = 1e-14
-
-
-def number(value: float, digits: int = DIGITS) -> str:
-    """Format one number for a sentence.
-
-    >>> number(1987.3), number(0.0123456, 2), number(2.5e-9)
-    ('1,987', '0.012', '2.500e-9')
-    """
-    if math.isnan(value):
-        return ""
-    if math.isinf(value) or value == 0:
-        return f"{value + 0.0:g}"
-    if SMALLEST_PLAIN / 10 <= abs(value) < LARGEST_PLAIN:
-        return _fixed(value, _decimals(value, digits))
-    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-    return f"{mantissa}e{int(exponent)}"
-
-
-def count(value: float) -> str:
-    """Format a number of rows, or a sum of weights."""
-    if math.isfinite(value) and (abs(value) >= 100 or math.isclose(value, round(value))):
-        return f"{value:,.0f}"
-    return number(value, 3)
-
-
-def percent(share: float) -> str:
-    """Format a share, which reads 0% or 100% only if it is so."""
-    if math.isnan(share):
-        return ""
-    if 0 < share < 0.0005:
-        return "<0.1%"
-    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{100 * share:.1f}%"
-
-
-def distinctly(values: Sequence[float]) -> list[str]:
-    """Format different numbers with the fewest digits, four or more, that keep them apart."""
-    for digits in range(DIGITS, 18):
-        shown = [number(float(value), digits) for value in values]
-        if len(set(shown)) == len(shown):
-            break
-    return [
-        f"{value:,.0f}" if value % 1 == 0 else text
-        for value, text in zip(values, shown, strict=True)
-    ]
 
 
 def cells(table: Table) -> list[list[str]]:
@@ -107,18 +71,18 @@ def _group(values: Vector, errors: Vector, context: Vector | None) -> list[tuple
     """
     decimals = _shared_decimals(values, context)
     if context is None and decimals is not None and (errors > 0).any():
-        decimals = int(np.clip(_decimals(errors[errors > 0].min(), 1), decimals, decimals + 1))
+        decimals = int(np.clip(decimals_for(errors[errors > 0].min(), 1), decimals, decimals + 1))
     return [_pair(value, error, decimals) for value, error in zip(values, errors, strict=True)]
 
 
 def _pair(value: float, error: float, decimals: int | None) -> tuple[str, str]:
-    shown = number(value) if decimals is None else _fixed(value, decimals)
+    shown = number(value) if decimals is None else fixed(value, decimals)
     if math.isnan(error) or not shown:
         return shown, ""
     # A standard error that printed as 0 would claim an exact figure.
     if decimals is None or 0 < error < 0.95 * 10.0**-decimals or error > LARGEST_PLAIN:
         return shown, f"({number(error, 2)})"
-    return shown, f"({_fixed(error, decimals)})"
+    return shown, f"({fixed(error, decimals)})"
 
 
 def _shared_decimals(values: Vector, context: Vector | None) -> int | None:
@@ -126,27 +90,19 @@ def _shared_decimals(values: Vector, context: Vector | None) -> int | None:
     if not len(finite):
         return 0
     largest, smallest = np.abs(finite).max(), np.abs(finite).min()
-    decimals = _decimals(largest, DIGITS)
+    decimals = decimals_for(largest, DIGITS)
     spread = 0.0
     if context is not None:
         spread = np.ptp(np.append(finite, context[np.abs(context - finite[0]) < 0.01 * largest]))
     if NOISE < spread / largest < 10.0 ** (1 - DIGITS) and 1e-6 < largest < 1e15:
         # Four digits would show 1e9 + 1 and 1e9 + 2 as one number.
         digits = 3 if spread < 1e-5 * largest else 2 if largest >= 1000 else 1
-        return max(decimals, _decimals(spread, digits))
+        return max(decimals, decimals_for(spread, digits))
     if not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
         return None
     if (finite == np.rint(finite)).all():
         return 0
-    needed = _decimals(smallest, 2)
+    needed = decimals_for(smallest, 2)
     if context is None or finite.min() < 0 < finite.max():
         return decimals
     return max(decimals, needed) if needed <= decimals + 2 else None
-
-
-def _decimals(value: float, digits: int) -> int:
-    return max(0, digits - 1 - int(f"{value:.{digits - 1}e}".split("e")[1]))
-
-
-def _fixed(value: float, decimals: int) -> str:
-    return f"{value:z,.{decimals}f}" if math.isfinite(value) else number(value)
