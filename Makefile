@@ -2,13 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint vignettes
+.PHONY: demo test test-oldest lint vignettes bench
 
 demo: $(VENV)/.package
 	$(BIN)/python vignettes/demo.py build/demo
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+# The tests again, in another environment, with every dependency at its lower bound.
+test-oldest:
+	mkdir -p build
+	sed -nE 's/^ +([a-z-]+)(\[.*\])?>=([0-9.]+).*/\1==\3/p' setup.cfg > build/oldest.txt
+	$(MAKE) test VENV=build/oldest PIP_OPTIONS="-c build/oldest.txt"
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -21,6 +27,18 @@ vignettes: $(VENV)/.dev
 	$(BIN)/jupyter nbconvert --to notebook --execute --output-dir $(VIGNETTES) \
 		--ExecutePreprocessor.record_timing=False vignettes/*.ipynb
 
+# BENCH=cadet_speed runs one script; all of them take over an hour.
+BENCH ?= $(filter-out reference,$(basename $(notdir $(wildcard benchmarks/*.py))))
+bench: $(VENV)/.rfcde
+	set -e; for name in $(BENCH); do \
+		echo "== $$name"; OMP_NUM_THREADS=1 $(BIN)/python benchmarks/$$name.py; done
+
+# rfcde does not declare what it is built with, so no extra can install it.
+$(VENV)/.rfcde: $(VENV)/.bench
+	$(BIN)/python -m pip install -q Cython setuptools wheel
+	$(BIN)/python -m pip install -q --no-build-isolation rfcde
+	touch $@
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
@@ -29,5 +47,5 @@ $(VENV)/.package: setup.cfg | $(BIN)/python
 	touch $@
 
 $(VENV)/.test $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: setup.cfg | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m pip install -q $(PIP_OPTIONS) -e ".[$*]"
 	touch $@
