@@ -8,7 +8,7 @@ demo: $(VENV)/.package
 	$(BIN)/python vignettes/demo.py build/demo
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 # The tests again, in another environment, with every dependency at its lower bound.
 test-oldest:

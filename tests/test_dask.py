@@ -102,7 +102,7 @@ def test_fitting_is_refused(parts, model):
 
 
 def test_a_forest_is_grown_on_the_workers_and_is_the_same(client, growers):
-    options = {"family": families.Gaussian(), "n_trees": 40}
+    options = {"family": families.Gaussian(), "n_trees": 40, "min_leaf": 10}
     with on(client):
         remote = cadet_forest("y ~ x + g", DATA, **options)
     assert len(growers()) == 40 and os.getpid() not in growers()

@@ -77,8 +77,8 @@ class Leaves:
                 tables[-1].insert(0, "family", family.label)
         return pd.concat(tables).sort_index().reset_index(drop=True)
 
-    def mle(self, nodes: Vector, exposure: Vector | None = None) -> Distribution:
-        """The nodes' fitted distributions, with no pseudo-row."""
+    def _mle(self, nodes: Vector, exposure: Vector | None = None) -> Distribution:
+        """As `fitted`, but an angle's circle is not yet cut open."""
         index = np.arange(len(nodes))
         if exposure is None:
             used = np.bincount(nodes, minlength=len(self.n)) > 0
@@ -87,12 +87,15 @@ class Leaves:
         parts = [Parametric.of(family, values, self.measure) for family, _, values in groups]
         return Stacked.scatter(parts, [at for _, at, _ in groups])._take(index)
 
+    def fitted(self, nodes: Vector, exposure: Vector | None = None) -> Distribution:
+        """The nodes' maximum-likelihood distributions, with no pseudo-row."""
+        mle = self._mle(nodes, exposure)
+        return Circular(mle, mle.mean()) if self.measure.period else mle
+
     def predict(self, nodes: Vector, exposure: Vector | None = None) -> Distribution:
         """The predictive distribution of a row in each of `nodes`."""
         mixed = np.flatnonzero(self.root_share[nodes])
-        fitted = self.mle(nodes, exposure)
-        if self.measure.period:
-            return Circular(fitted, fitted.mean())
+        fitted = self.fitted(nodes, exposure)
         if not len(mixed):
             return fitted
         if exposure is None:
@@ -112,9 +115,9 @@ class Leaves:
             nodes = np.column_stack([nodes, np.zeros(len(nodes), nodes.dtype)])
             weights = np.column_stack([weights - lent, lent.sum(1)])
         if exposure is None:
-            mixture = Mixture(self.mle(np.arange(len(self.n))), nodes, weights)
+            mixture = Mixture(self._mle(np.arange(len(self.n))), nodes, weights)
         else:
-            components = self.mle(nodes.ravel(), np.repeat(exposure, nodes.shape[1]))
+            components = self._mle(nodes.ravel(), np.repeat(exposure, nodes.shape[1]))
             mixture = Mixture(components, np.arange(nodes.size).reshape(nodes.shape), weights)
         if period := self.measure.period:
             per_radian = period / (2 * np.pi)

@@ -106,7 +106,8 @@ class Categorical(Family):
         return (parameters == 0).any(1)
 
     def standard_errors(self, parameters: Matrix, n: Vector) -> Matrix:
-        return np.sqrt(parameters * (1 - parameters) / n[:, None])
+        variance = parameters * (1 - parameters) / n[:, None]
+        return np.sqrt(np.where(variance > 1e-15 / n[:, None], variance, np.nan))
 
     @classmethod
     def automatic(cls) -> None:

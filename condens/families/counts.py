@@ -72,7 +72,8 @@ class NegativeBinomial(Family):
     def shared_range(self, sample: Sample) -> tuple[float, float] | None:
         # At the top it is a Poisson in all but name, and scipy's probabilities are still accurate.
         typical = float(np.average(sample.exposure, weights=sample.weights))
-        return None if self.size else (1e-4 / typical, 1e6 / typical)
+        top = np.clip(1e3 * np.average(sample.y, weights=sample.weights), 1e6, 1e11)
+        return None if self.size else (1e-4 / typical, top / typical)
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         size = constants[0] * exposure

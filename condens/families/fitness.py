@@ -53,6 +53,11 @@ def check_fits(family: Family, sample: Sample, labels: Any) -> None:
 def _remedy(family: Family, sample: Sample) -> str:
     if sample.levels:
         return 'Use family="categorical", or convert the column to numbers.'
+    if sample.is_vector and all(each is BINARY for each in family.support.margins or [None]):
+        return (
+            "There is no binomial with several trials. Give the successes one row, with y = 1,\n"
+            "and the failures another, with y = 0, and pass their counts as weights=."
+        )
     if sample.is_composition and (sample.y == 0).any():
         return (
             "Replace the zeros deliberately, say by adding half a count to every part before\n"
@@ -66,6 +71,10 @@ def _remedy(family: Family, sample: Sample) -> str:
         return "If the angles are in degrees, convert them with numpy.radians."
     with_zeros = f"zero_{family.name}"
     names = (with_zeros, *FALLBACKS) if with_zeros in REGISTRY else FALLBACKS
+    if family.support.discrete:
+        names = ("negative_binomial", *names)
+    if sample.y.min() == 0 and sample.y.max() == 1 and not sample.is_whole:
+        return "No family has a point mass at 1. Use ocde(), which allows one at either end."
     name = next((name for name in names if fits(REGISTRY[name](), sample)), None)
     if name is None:
         return "Remove the missing and infinite values."

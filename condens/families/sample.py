@@ -87,9 +87,13 @@ class Sample:
 
     @cached_property
     def is_composition(self) -> bool:
-        return self.is_vector and bool(sums_to_one(self.y).all())
+        """Whether the rows sum to 1, as nearly as numbers of their resolution can."""
+        if not self.is_vector or not sums_to_one(self.y).all():
+            return False
+        step = max(1e-4, *(column.resolution for column in self.columns))
+        return bool(sums_to_one(self.y, step).all())
 
 
-def sums_to_one(y: Array) -> Array:
-    """Whether each point's shares sum to 1, as far as shares rounded to four decimals can."""
-    return np.abs(y.sum(-1) - 1) <= 0.5e-4 * y.shape[-1]
+def sums_to_one(y: Array, step: float = 0.01) -> Array:
+    """Whether each point's shares sum to 1, as far as shares rounded to `step` can."""
+    return np.abs(y.sum(-1) - 1) <= 0.5001 * step * y.shape[-1]

@@ -15,7 +15,7 @@ from condens.models.verbs.calibration import calibration
 from condens.models.verbs.conformalize import conformalize
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.importance import importance
-from condens.models.verbs.predict import predict
+from condens.models.verbs.predict import DEFAULT_LEVEL, predict
 from condens.models.verbs.residuals import residuals
 from condens.models.verbs.score import rule_options, score
 from condens.models.verbs.simulate import simulate
@@ -59,7 +59,9 @@ class Fit:
         return self._brief().to_html()
 
     def _brief(self) -> Report:
-        return Report(replace(self._model.brief(), compact=True))
+        brief = self._model.brief()
+        conformal = (("Intervals", "conformalized"),) if self._conformal else ()
+        return Report(replace(brief, fields=brief.fields + conformal, compact=True))
 
     def summary(self, *, brief: bool = False) -> Report:
         """Describe the model, score it out of sample, and say what is wrong with it.
@@ -82,7 +84,7 @@ class Fit:
         type: str = "density",
         *,
         at: Any = None,
-        level: float = 0.9,
+        level: float = DEFAULT_LEVEL,
         margin: str | int | None = None,
         out_of_sample: bool = False,
     ) -> Any:

@@ -35,6 +35,7 @@ SYMPTOMS = {
     "underconfident": "Try a larger model.",
     "no gain": "These predictors may say little about the response.",
     "overfit": "Try a smaller model, or more rows.",
+    "outlier": "Check its values, or judge by CRPS, which one row sways less.",
     "zero density": "Try a model whose support is wider.",
 }
 

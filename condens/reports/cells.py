@@ -103,6 +103,8 @@ def _shared_decimals(values: Vector, context: Vector | None) -> int | None:
     if (finite == np.rint(finite)).all():
         return 0
     needed = decimals_for(smallest, 2)
+    if smallest < 1e-3 * largest and largest >= 1e4 and context is None:
+        return None
     if context is None or finite.min() < 0 < finite.max():
         return decimals
     return max(decimals, needed) if needed <= decimals + 2 else None

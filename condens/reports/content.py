@@ -18,12 +18,15 @@ class Column:
         and "percent" a share. "branches" is text that starts with a tree's drawn branches.
     errors
         Standard errors, shown in brackets after the values.
+    spare
+        Above 0, a page too narrow for the table leaves the column out, the highest first.
     """
 
     heading: str
     values: Sequence[Any]
     style: Literal["text", "branches", "number", "count", "percent"] = "number"
     errors: Sequence[float] | None = None
+    spare: int = 0
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def wrap(text: str, width: int) -> list[str]:
     if len(text) <= width:
         return [text]
     # A comparison stays on one line with its operands where they fit.
-    glued = re.sub(r" (<=|>=|!=|<|>|=) ", "\0\\1\0", text)
+    glued = re.sub(r" (<=|>=|!=|<|>|=) ", "\0\\1\0", re.sub(r" \*$", "\0*", text))
     if max(map(len, glued.split(" "))) > width:
         glued = text
     lines = textwrap.wrap(glued, width, break_on_hyphens=False)
@@ -75,7 +75,10 @@ def panels(table: Table, width: int) -> list[Panel]:
     options = (
         _split(columns, [_least_width(s, width, t) for s in columns], width) for t in TEXT_WIDTHS
     )
-    return min(options, key=len)
+    best, spare = min(options, key=len), max((c.spare for c in table.columns), default=0)
+    if len(best) == 1 or not spare:
+        return best
+    return panels(replace(table, columns=tuple(c for c in table.columns if c.spare < spare)), width)
 
 
 def _split(columns: list[Strip], least: list[int], width: int) -> list[Panel]:

@@ -41,7 +41,8 @@ KINDS = {
         pl.Series([True, None, False, True]),
     ],
     ("date", (), (18263, -1)): [
-        *map(DAYS.astype, ["datetime64[ns]", "datetime64[s]", object, "timestamp[us][pyarrow]"]),
+        *map(DAYS.astype, ["datetime64[ns]", "datetime64[s]", object]),
+        DAYS.copy().astype("timestamp[us][pyarrow]"),  # pandas 3.0.0 overwrites its source's NaT
         DAYS.astype("date32[pyarrow]"),
         DAYS.dt.date,
         DAYS.dt.to_period("D"),

@@ -37,7 +37,7 @@ class TreeModel(Model):
     def suggest(self, symptom: str) -> str:
         if symptom in OVERFITTING:
             return "Try a larger min_leaf."
-        if symptom in ("no gain", "underconfident"):
+        if symptom in ("no gain", "underconfident", "outlier"):
             return super().suggest(symptom)
         if symptom == "too narrow" and not self.measure.discrete:
             return f"Try a larger min_leaf. {super().suggest(symptom)}"

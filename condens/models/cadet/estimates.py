@@ -63,11 +63,9 @@ def _likelihood(
 
 
 def estimates(model: Cadet, nodes: Vector) -> pd.DataFrame:
-    """The nodes' parameters, then the `features` that are not among them."""
+    """The nodes' parameters, then those `features` of their MLEs that are not among them."""
     table = model.leaves.table(nodes)
-    if model.design.response.levels:
-        return table
-    shown = features(model.leaves.predict(nodes), model.design.response)
+    shown = features(model.leaves.fitted(nodes), model.design.response)
     # Under several families, "mean" is a parameter of some nodes and a feature of the others.
     return table.combine_first(shown)[
         [*table, *shown.columns.difference(table.columns, sort=False)]
@@ -86,10 +84,12 @@ def main_changes(model: Cadet, splits: Vector, values: pd.DataFrame, se: pd.Data
             ).dropna()
         # A change in the mean moves other parameters with it, so it is named unless clearly beaten.
         near = z.index[z >= 0.7 * z.max()]
-        if near.isin(["mean", model.leaves.families[model.leaves.chosen[left]].like_mean]).any():
+        if len(set(model.leaves.chosen[pair])) > 1 and model.measure.ordered:
+            # Parameters of different families do not compare. Twice the gain is a chi-squared too.
+            gain = model.grown.gain[model.kept[model.tree.parent[left]]]
+            found.append("mean" if z.get("mean", 0) > gain else "spread or shape")
+        elif near.isin(["mean", model.leaves.families[model.leaves.chosen[left]].like_mean]).any():
             found.append("mean")
-        elif len(set(model.leaves.chosen[pair])) > 1:
-            found.append("family")
         else:
             found.append(next(iter(near if model.measure.ordered else z.nlargest(1).index), ""))
     return found

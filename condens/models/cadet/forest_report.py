@@ -26,13 +26,11 @@ def _fields(model: Forest) -> tuple[tuple[str, str], ...]:
             "Family",
             wording.family_name(model.ensemble.leaves, np.arange(1, len(model.ensemble.sums))),
         ),
-        ("Trees", f"{len(model.ensemble.trees):,} of about {leaves:,.0f} leaves, {how}"),
+        ("Trees", f"{len(model.ensemble.trees):,} with {leaves:,.1f} leaves on average, {how}"),
         (
             "Splits",
-            f"the best of {model.mtry} of {len(model.design.predictors)} predictors, "
-            f"leaving at least {model.min_leaf:,g} rows"
-            + " (chosen out of bag)"
-            * (model.options["min_leaf"] is None),
+            f"mtry = {model.mtry} of {len(model.design.predictors)}, min_leaf = {model.min_leaf:,g}"
+            + " (chosen out of bag)" * (model.options["min_leaf"] is None),
         ),
     )
 

@@ -24,12 +24,15 @@ class Condition:
         A value is at least `low` and below `high`.
     levels
         For a factor, which levels pass.
+    most_levels
+        How many levels to name before counting the rest, or None to name all.
     missing, saw_missing
         Whether a missing value passes, and whether that was learned and so is worth saying.
     """
 
     predictor: Predictor
     levels: Vector
+    most_levels: int | None
     low: float = -np.inf
     high: float = np.inf
     missing: bool = True
@@ -69,22 +72,31 @@ class Condition:
         if len(outside) == 1 and len(inside) > 2:
             return f"{name} != {outside[0]}"
         if len(inside) > max(LEVELS_LISTED, len(outside)):
-            return f"{name} not in {{{', '.join(outside)}}}"
-        return f"{name} in {{{', '.join(inside)}}}"
+            return f"{name} not in {self._braces(outside)}"
+        return f"{name} in {self._braces(inside)}"
+
+    def _braces(self, levels: Vector) -> str:
+        named = list(levels[: self.most_levels])
+        rest = f", and {len(levels) - len(named):,} more" * (len(levels) > len(named))
+        return f"{{{', '.join(named)}{rest}}}"
 
 
 class Rules:
     """The conditions that lead to each node, with repeated cuts of a predictor merged."""
 
     def __init__(
-        self, tree: Tree, predictors: Sequence[Predictor], level_bins: Sequence[Vector | None]
+        self,
+        tree: Tree,
+        predictors: Sequence[Predictor],
+        level_bins: Sequence[Vector | None],
+        most_levels: int | None,
     ) -> None:
         self.tree = tree
         self.conditions: dict[int, dict[int, Condition]] = {0: {}}
         for node in np.flatnonzero(~tree.is_leaf).tolist():
             j, above = int(tree.feature[node]), self.conditions[node]
             before = above.get(j) or Condition(
-                predictors[j], np.ones(len(predictors[j].levels), bool)
+                predictors[j], np.ones(len(predictors[j].levels), bool), most_levels
             )
             for child, condition in enumerate(self._children(node, before, level_bins[j])):
                 self.conditions[tree.left[node] + child] = {**above, j: condition}

@@ -42,14 +42,17 @@ class TreeFit(Fit):
     def leaves(self) -> pd.DataFrame:
         """Each leaf's rule, size, parameters, mean, quantiles and standard errors, by its id.
 
-        The standard errors take the tree as given. A parameter that is shared, floored or on a
-        boundary has none.
+        These describe the leaf's MLE, without the one row of the root's that `predict` adds on a
+        boundary. The standard errors take the tree as given. A parameter that is shared,
+        floored or on a boundary has none.
         """
         model = self._model
-        nodes, rules = tree_report.leaf_order(model), tree_report.rules_of(model)
+        nodes, rules = tree_report.leaf_order(model), tree_report.rules_of(model, None)
         own = pd.DataFrame({"rule": map(rules.rule, nodes), "n": model.leaves.n[nodes]})
         errors = estimates.errors(model, nodes).add_suffix("_se")
-        table = pd.concat([own, estimates.estimates(model, nodes), errors], axis=1)
+        # A response may have a level called "n".
+        values = estimates.estimates(model, nodes).rename(columns={c: f"P({c})" for c in own})
+        table = pd.concat([own, values, errors], axis=1)
         return table.set_axis(pd.Index(model.tree.ids[nodes], name="node"))
 
     def cp_table(self) -> pd.DataFrame:
@@ -82,6 +85,8 @@ class TreeFit(Fit):
     def prune(self, cp: float | str | None = "cv", *, leaves: int | None = None) -> TreeFit:
         """Return the fit at another size of the tree as it was grown, smaller or larger.
 
+        The result is not conformalized.
+
         Parameters
         ----------
         cp
@@ -95,7 +100,6 @@ class TreeFit(Fit):
             check_count("leaves", leaves, 1)
             cp = float(self._model.subtrees.ladder[self._ladder_sizes() <= leaves][-1])
         check_prune(cp)
-        # Conformal intervals belong to the model that they were calibrated on.
         return replace(self, _model=self._model.pruned(cp), _conformal=None)
 
     def explain(self, row: Any) -> Report:

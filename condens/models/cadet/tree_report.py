@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,10 +18,11 @@ if TYPE_CHECKING:
     from condens.models.cadet.tree import Cadet
 
 MOST_COLUMNS = 6
+MOST_LEVELS = 20  # in a report; leaves() lists them all
 
 
-def rules_of(model: Cadet) -> Rules:
-    return Rules(model.tree, model.design.predictors, model.level_bins)
+def rules_of(model: Cadet, most_levels: int | None = MOST_LEVELS) -> Rules:
+    return Rules(model.tree, model.design.predictors, model.level_bins, most_levels)
 
 
 def leaf_order(model: Cadet) -> Vector:
@@ -44,11 +46,11 @@ def _size(model: Cadet) -> str:
     return f"{kept:,} (of {grown:,}, {how})"
 
 
-def _headline(model: Cadet, values: pd.DataFrame) -> list[str]:
+def _headline(model: Cadet) -> list[str]:
     """The estimates that say most about a node, quantiles apart."""
     families, response = model.leaves.families, model.design.response
     if response.levels:
-        return list(values.columns)
+        return list(response.levels)
     if model.measure.margins:
         return [f"mean[{name}]" for name in response.names]
     if len(families) > 1 or len(families[0].parameters) > 3:
@@ -58,31 +60,37 @@ def _headline(model: Cadet, values: pd.DataFrame) -> list[str]:
 
 
 def _columns(
-    model: Cadet,
-    nodes: Vector,
-    values: pd.DataFrame,
-    se: pd.DataFrame | None = None,
-    path: bool = False,
+    model: Cadet, nodes: Vector, values: pd.DataFrame, se: pd.DataFrame | None = None
 ) -> list[Column]:
     """The columns of numbers for some nodes: with standard errors, or else with quantiles."""
     columns = [Column("n", model.leaves.n[nodes].tolist(), "count")]
     if len(model.leaves.families) > 1:
         labels = [model.leaves.families[k].label for k in model.leaves.chosen[nodes]]
         columns.insert(0, Column("family", labels, "text"))
-    names = _headline(model, values)
-    if model.design.response.levels and len(names) > MOST_COLUMNS:
+    names, levels = _headline(model), model.design.response.levels
+    if len(levels) > MOST_COLUMNS:
         likeliest = Column("likeliest", values.idxmax(axis=1).tolist(), "text")
         return [*columns, likeliest, Column("probability", values.max(axis=1).tolist(), "percent")]
+    spare = {}
     if se is None and model.measure.ordered:
-        # Beside a column of families, or of a row's values, only the mean has room.
-        crowded = path or len(model.leaves.families) > 1
-        names = [*(names[:1] if crowded else names), *estimates.QUANTILES]
+        spare = {"50%": 3, "5%": 1, "95%": 1} | dict.fromkeys(names[1:], 2)
+        names += estimates.QUANTILES
     for name in names:
         known = se is not None and name in se and se[name].notna().any()
         errors = se[name].tolist() if se is not None and known else None
-        style = "percent" if model.design.response.levels else "number"
-        columns.append(Column(name, values[name].tolist(), style, errors))  # type: ignore[arg-type]
+        column = Column(name, values[name].tolist(), "percent" if levels else "number", errors)
+        columns.append(replace(column, spare=spare.get(name, 0)))
     return columns
+
+
+def _footnote(model: Cadet, nodes: Vector, first: str = "") -> str:
+    remarks = [first, wording.per_exposure(model.design)]
+    if model.leaves.root_share[nodes].any():
+        remarks.append(
+            "Where a leaf's estimate rules out some response, predict() mixes in one row's weight "
+            "of the root."
+        )
+    return " ".join(filter(None, remarks))
 
 
 def _ids(model: Cadet, nodes: Vector) -> Column:
@@ -94,7 +102,8 @@ def brief(model: Cadet) -> Content:
     lines = [rules.branches(n) + rules.step(n) + " *" * bool(model.tree.left[n] < 0) for n in nodes]
     numbers = _columns(model, nodes, estimates.estimates(model, nodes))
     columns = (_ids(model, nodes), Column("split", lines, "branches"), *numbers)
-    footnote = "* leaf" + (f". {wording.per_exposure(model.design)}" if model.design.offset else "")
+    remarks = _footnote(model, leaf_order(model))
+    footnote = f"* leaf. {remarks}" if remarks else "* leaf"
     return Content(
         f"{model.title}: {model.design.formula}",
         (("Family", _family(model)), ("Rows", f"{model.nobs:,}"), ("Leaves", _size(model))),
@@ -106,14 +115,14 @@ def describe(model: Cadet) -> Content:
     everyone, leaves, rules = np.arange(len(model.tree)), leaf_order(model), rules_of(model)
     values, se = estimates.estimates(model, everyone), estimates.errors(model, everyone)
     caveat = "Standard errors take the tree as given, so they are too small."
-    remarks = [caveat * (len(leaves) > 1 and se.size > 0), wording.per_exposure(model.design)]
+    footnote = _footnote(model, leaves, caveat * (len(leaves) > 1 and se.size > 0))
     columns = (
         _ids(model, leaves),
         Column("rule", [rules.rule(leaf) for leaf in leaves], "text"),
         *_columns(model, leaves, values.iloc[leaves], se.iloc[leaves]),
     )
-    tables = [Table("leaves", "Leaves", columns, " ".join(filter(None, remarks)))]
-    notes = []
+    tables = [Table("leaves", "Leaves", columns, footnote)]
+    notes = _floored(model, leaves, se)
     if len(leaves) > 1:
         tables.append(_splits(model, values, se))
         if model.options["prune"] == "cv":
@@ -127,6 +136,23 @@ def describe(model: Cadet) -> Content:
         tuple(tables),
         tuple(notes),
     )
+
+
+def _floored(model: Cadet, leaves: Vector, se: pd.DataFrame) -> list[str]:
+    """Name the leaves with a parameter that is not at a peak of the likelihood."""
+    ids = []
+    for family, at, values in model.leaves.groups(leaves) if se.size else ():
+        free = [name for name in family.parameters if name not in family.fixed]
+        held = se.loc[leaves[at], free].isna().any(axis=1).to_numpy()
+        ids += model.tree.ids[
+            leaves[at][held & np.logical_not(family.on_boundary(values))]
+        ].tolist()
+    if not ids:
+        return []
+    which = f"leaf {ids[0]}" if len(ids) == 1 else f"{len(ids):,} leaves, such as {min(ids)},"
+    return [
+        f"The responses in {which} barely vary, so the spread shown is a floor, not an estimate."
+    ]
 
 
 def _splits(model: Cadet, values: pd.DataFrame, se: pd.DataFrame) -> Table:
@@ -160,10 +186,10 @@ def explanation(model: Cadet, frame: Frame) -> Content:
         _ids(model, nodes),
         Column("split", [rules.step(node) for node in nodes], "text"),
         Column("this row", own, "text"),
-        *_columns(model, nodes, estimates.estimates(model, nodes), path=True),
+        *_columns(model, nodes, estimates.estimates(model, nodes)),
     )
     return Content(
         f"The path to leaf {tree.ids[nodes[-1]]}",
         (("Rule", rules.rule(nodes[-1])),),
-        (Table("path", "", columns, wording.per_exposure(model.design)),),
+        (Table("path", "", columns, _footnote(model, nodes[-1:])),),
     )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from condens.errors import InputError
 from condens.models.fit import Fit
 from condens.models.model import Model
@@ -41,7 +43,8 @@ def compare(
         Rows that no fit was trained on.
     folds
         Instead of `newdata`, refit every model by cross-validation on its training rows: a number
-        of folds (5 if neither is given), a column's name, or a label for each row.
+        of folds, a column's name, or a label for each row. By default, the labels that a fit was
+        given as its own `folds`, or else 5.
     weights
         Weights of `newdata`, as in `Fit.score`.
     seed, n_jobs, progress
@@ -70,7 +73,7 @@ def compare(
     if newdata is None:
         if weights is not None:
             raise InputError("The training rows have their own weights. Leave out weights=.")
-        numbers = fold_numbers(models, DEFAULT_FOLDS if folds is None else folds, seed)
+        numbers = fold_numbers(models, _own_folds(models) if folds is None else folds, seed)
         source = f"{numbers.max() + 1}-fold cross-validation"
     else:
         source = "new data"
@@ -95,6 +98,14 @@ def compare(
     title = f"Comparison of models for {' and '.join(responses)}"
     notes = (*scores.verdict(labels), *scores.notes, *scores.impossible_rows(labels))
     return Report(Content(title, tuple(fields), (scores.table(labels),), notes))
+
+
+def _own_folds(models: Sequence[Model]) -> Any:
+    """The labels that the fits were validated by, since random folds would split their groups."""
+    given = [each.options["folds"] for each in models if np.ndim(each.options.get("folds"))]
+    if any(not np.array_equal(labels, given[0]) for labels in given):
+        raise InputError("The fits were given different labels as folds=. Choose with folds=.")
+    return given[0] if given else DEFAULT_FOLDS
 
 
 def _models(fits: Sequence[Any], named: dict[str, Any]) -> list[Model]:

@@ -10,7 +10,7 @@ import pandas as pd
 from condens.arrays import Array, Matrix, Vector
 from condens.distributions import Measure
 from condens.distributions.mesh import snap
-from condens.errors import InputError, suggestion
+from condens.errors import InputError, suggestion, warn
 from condens.models.verbs.forecast import Forecast
 
 GRID_POINTS = 256
@@ -45,15 +45,30 @@ def grid(forecast: Forecast, at: Any) -> tuple[Array, pd.Index]:
         return points, pd.MultiIndex.from_arrays(list(points.T), names=forecast.names)
     if at is not None:
         points = _numbers(at, 'a list of numbers, or "observed"')
-    elif forecast.margin is None:
-        points = default_grid(landmarks, measure)
     else:
-        points = default_grid(landmarks[:, forecast.margin], measure)
+        own = landmarks if forecast.margin is None else landmarks[:, forecast.margin]
+        points = default_grid(own, measure)
+        if forecast.frame.exposure is not None and len(forecast.frame):
+            _check_covers(forecast, points[-1])
     return points, pd.Index(points)
+
+
+def _check_covers(forecast: Forecast, last: float) -> None:
+    """An exposure can carry a row beyond any training response."""
+    beyond = forecast.collect(lambda part, _: part.sf(last)).max()
+    if beyond > 0.01:
+        warn(
+            f"The default grid ends at {last:,g}, and a row has {beyond:.0%} of its probability "
+            "beyond that, given its exposure. Pass a wider grid as at=."
+        )
 
 
 def default_grid(landmarks: Vector, measure: Measure) -> Vector:
     """Cover the training response, a little more, and its point masses."""
+    if measure.period:
+        # One turn, the one that the angles are given in, since the density repeats.
+        start = -measure.period / 2 if landmarks[0] < 0 else 0.0
+        return np.linspace(start, start + measure.period, GRID_POINTS)
     points = _even_grid(landmarks, measure, LATTICE_POINTS if measure.discrete else GRID_POINTS)
     # An even grid alone would step over the bulk of a skewed response.
     cells = np.searchsorted(points, landmarks)

@@ -16,6 +16,14 @@ from condens.models.model import Model
 from condens.models.verbs.forecast import Forecast
 from condens.models.verbs.points import check_level, grid, quantile_levels
 
+DEFAULT_LEVEL = 0.9
+FROM_R = {
+    "response": 'type="mean"',
+    "class": 'type="mode"',
+    "prob": 'type="density"',
+    "sd": 'the square root of type="variance"',
+}
+
 
 @dataclass(frozen=True)
 class Request:
@@ -43,8 +51,13 @@ def predict(
     conformal: tuple[Conformal, ...] | None,
 ) -> Any:
     """Check the arguments of `Fit.predict`, and compute the type that it asks for."""
+    if isinstance(type, str) and type in FROM_R:
+        raise InputError(f'type="{type}" is not known. Use {FROM_R[type]}.')
     check_choice("type", type, TYPES)
     check_level(level)
+    if level != DEFAULT_LEVEL and type not in ("interval", "hdr"):
+        hint = " Give the levels as at=." if type == "quantile" else ""
+        raise InputError(f'type="{type}" does not take level=.{hint}')
     if at is not None and type not in TYPES_WITH_POINTS:
         hint = " Set its probability with level=." if type in ("interval", "hdr") else ""
         raise InputError(f'type="{type}" does not take at=.{hint}')

@@ -66,7 +66,7 @@ def _sample(model: Model) -> Vector:
 def _importances(model: Model) -> Table:
     every = importance(model, repeats=1, quiet=True)
     top = every.head(MOST_IMPORTANCES)
-    footnote = "The rise in log loss when the predictor is shuffled."
+    footnote = "The rise in log loss when the predictor is shuffled once."
     if len(top) < len(every):
         footnote += f" importance() lists all {len(every):,}."
     columns = (

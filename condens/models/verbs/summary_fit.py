@@ -23,6 +23,8 @@ CRPS_TOLERANCE = 1e-3
 # Integrating a mixture costs each of its components at 200 points; a draw costs one at one. This
 # many draws in all give the mean CRPS an error of about 0.2%.
 MIXTURE_DRAWS = 400_000
+# A row is named if it loses this many nats more than the median row, and moves the mean this much.
+OUTLIER_LOSS, OUTLIER_SHARE = 50, 0.1
 
 # Each line of the table: the losses of every column's forecast, and the rows' weights.
 Lines = dict[str, tuple[Matrix, Vector]]
@@ -49,7 +51,9 @@ def fit_table(held_out: Forecast, sample: Vector) -> tuple[Table, list[Finding]]
         gains = {name: difference(values[2], values[1], w) for name, (values, w) in lines.items()}
         means, errors = zip(*gains.values(), strict=True)
         columns.append(Column("gain", means, errors=errors))
-        found += _judge_gain(*gains[judged])
+        # A gain that one row decides says nothing about the predictors.
+        if not any(each.symptom == "outlier" for each in found):
+            found += _judge_gain(*gains[judged])
     table = Table("fit", "Fit (lower is better)", tuple(columns), " ".join(remarks), across=True)
     return table, found
 
@@ -69,6 +73,12 @@ def _log_lines(forecasts: list[Forecast], sample: Vector) -> tuple[Lines, list[F
         which = count_rows(impossible[1, order], frame.index[order])
         sentence = f"Out of sample, the density is 0 in {which}, so the log loss is infinite."
         found.append(Finding("zero density", sentence))
+    elif (excess := logs[1] - np.median(logs[1])).max() > OUTLIER_LOSS:
+        worst = (excess * frame.counts).argmax()
+        if (added := excess[worst] * frame.counts[worst] / frame.counts.sum()) > OUTLIER_SHARE:
+            row = frame.index[worst]
+            sentence = f"Row {row} alone adds {number(added, 2)} to the log loss out of sample."
+            found.append(Finding("outlier", sentence))
     return lines, found
 
 

@@ -1,0 +1,95 @@
+"""What a tree's output says in the cases that could mislead."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from condens import cadet, compare
+from condens.errors import CondensWarning, InputError
+
+X = np.linspace(0, 1, 400)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def text(report):
+    return " ".join(str(report).split())
+
+
+def test_a_boundary_leaf_shows_its_mle_and_says_that_predictions_differ(rng):
+    fit = cadet("y ~ x", {"x": X, "y": rng.poisson(100 * (X > 0.5))}, "poisson")
+    assert fit.leaves()["mean"].iloc[0] == 0 < fit.predict({"x": [0]}, "mean").item()
+    assert "one row's weight of the root" in text(fit)
+
+
+def test_a_floored_spread_is_noted(rng):
+    fit = cadet("y ~ x", {"x": X, "y": np.where(X < 0.5, 1, rng.normal(9, 1, 400))})
+    assert "leaf 2 barely vary" in text(fit.summary())
+    assert "barely" not in text(cadet("y ~ x", {"x": X, "y": rng.normal(9 * X)}).summary())
+
+
+def test_a_row_that_decides_the_log_loss_is_named(rng):
+    y = rng.normal(np.where(X < 0.5, 1, 3))
+    y[7] = 9999
+    summary = text(cadet("y ~ x", {"x": X, "y": y}).summary())
+    assert "Row 7 alone" in summary and "say little" not in summary
+
+
+def test_compare_keeps_the_groups_that_the_fits_were_given(rng):
+    site = np.repeat(np.arange(20), 20)
+    y = 2 * rng.normal(size=20)[site] + rng.normal(size=400)
+    pruned = cadet("y ~ .", {"site": site, "z": rng.normal(size=20)[site], "y": y}, folds="site")
+    ranked = compare(pruned=pruned, whole=pruned.prune(None)).tables["comparison"]
+    assert ranked["model"].iloc[-1] == "whole"
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 5])
+def test_rounded_shares_are_shares(rng, decimals):
+    shares = pd.DataFrame(rng.dirichlet([8, 8, 8], 300), columns=list("abc"))
+    exact, rounded = (cadet("a + b + c ~ 1", d, "auto") for d in (shares, shares.round(decimals)))
+    assert rounded.score() == pytest.approx(exact.score(), abs=0.02)
+
+
+def test_huge_counts_are_not_forced_to_be_overdispersed(rng):
+    fit = cadet("y ~ 1", {"y": rng.poisson(1e7, 500)}, "negative_binomial")
+    assert fit.leaves()["sd"].item() == pytest.approx(1e7**0.5, rel=0.06)
+
+
+def test_the_default_grid_is_one_turn_and_warns_of_an_exposure_beyond_it(rng):
+    density = cadet("y ~ 1", {"y": rng.vonmises(3.1, 4, 400)}, "von_mises").predict().iloc[0]
+    assert np.trapezoid(density, density.index) == pytest.approx(1)
+    fit = cadet("y ~ offset(log(e))", {"e": 1, "y": rng.poisson(3, 400)}, "poisson")
+    with pytest.warns(CondensWarning, match="wider grid"):
+        fit.predict({"e": [10]})
+
+
+def test_levels_are_named_and_long_lists_cut_short(rng):
+    fate = np.where(rng.random(400) < X, "died", "alive")
+    assert "died" in text(cadet("fate ~ x", {"x": X, "fate": fate}, "bernoulli"))
+    code = rng.integers(0, 100, 3000)
+    fit = cadet(
+        "y ~ g", {"g": [f"g{c}" for c in code], "y": rng.normal(9 * (code % 2))}, max_depth=1
+    )
+    assert "and 30 more" in text(fit)
+    assert fit.leaves()["rule"].str.count(",").tolist() == [49, 49]
+
+
+def test_a_wide_tree_stays_in_one_block(rng):
+    y = rng.wald(np.where(X < 0.3, 1e3, np.where(X < 0.6, 1e4, 1e5)), 1e6)
+    printed = str(cadet("y ~ income", {"income": 1e4 * X, "y": y}, "auto"))
+    assert printed.count("node") == 1 and max(map(len, printed.splitlines())) <= 80
+
+
+def test_advice_suits_the_response(rng):
+    counts = {"k": rng.poisson(3, 200), "m": rng.poisson(3, 200)}
+    with pytest.raises(InputError, match="negative_binomial"):
+        cadet("k ~ 1", counts, "binomial")
+    with pytest.raises(InputError, match="several trials"):
+        cadet("cbind(k, m) ~ 1", counts, "binomial")
+    with pytest.raises(InputError, match="point mass at 1"):
+        cadet("y ~ 1", {"y": X}, "beta")
+    with pytest.raises(InputError, match="as at="):
+        cadet("y ~ 1", {"y": X}).predict(type="quantile", level=0.5)
