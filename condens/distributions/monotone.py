@@ -20,6 +20,11 @@ class Monotone:
     slopes: Vector
 
     @classmethod
+    def line(cls, origin: float, unit: float) -> Monotone:
+        """``(x - origin) / unit``."""
+        return cls(np.array([origin, origin + unit]), np.arange(2.0), np.full(2, 1 / unit))
+
+    @classmethod
     def through(cls, knots: Vector, values: Vector, slopes: Vector) -> Monotone:
         """Build the spline from sorted points, skipping those that rounding has made useless."""
         usable = np.isfinite(values) & np.isfinite(slopes) & (slopes > 0)

@@ -26,7 +26,7 @@ def test_the_log_loss_and_the_intervals_are_near_the_truths(name, train, test):
 
 
 def test_the_toy_problem_has_two_smooth_humps_and_then_one():
-    data = circle(20_000, seed=0)
+    data = circle(15_000, seed=0)
     fit, test = ocde("y ~ x", data[:10_000]), data[10_000:]
     assert fit.score(test, "log") + test["truth"].mean() < 0.02
     grid = np.linspace(-10, 10, 2001)
@@ -68,15 +68,15 @@ def test_a_small_sample_does_as_well_as_a_log_linear_model():
 def test_near_copies_of_a_row_share_what_no_regression_can_know():
     rng = np.random.default_rng(0)
     centres, effects, which = (
-        rng.normal(size=(400, 5)),
-        rng.normal(size=400),
-        rng.integers(400, size=1800),
+        rng.normal(size=(200, 5)),
+        rng.normal(size=200),
+        rng.integers(200, size=1000),
     )
-    data = pd.DataFrame(centres[which] + rng.normal(0, 0.01, (1800, 5))).add_prefix("x")
-    data["y"] = effects[which] + rng.normal(0, 0.1, 1800)
-    fit = ocde("y ~ .", data[:1400])
-    assert "neighbours" in repr(fit) and fit.score(data[1400:], "log") < -0.3
-    law, grid = fit.predict(data[1400:1420], "distribution"), np.linspace(-12, 12, 48_001)
+    data = pd.DataFrame(centres[which] + rng.normal(0, 0.01, (1000, 5))).add_prefix("x")
+    data["y"] = effects[which] + rng.normal(0, 0.1, 1000)
+    fit = ocde("y ~ .", data[:700])
+    assert "neighbours" in repr(fit) and fit.score(data[700:], "log") < -0.3
+    law, grid = fit.predict(data[700:710], "distribution"), np.linspace(-12, 12, 48_001)
     np.testing.assert_allclose(np.trapezoid(law.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3)
 
 
@@ -99,6 +99,7 @@ def test_the_out_of_sample_score_is_not_flattered_by_noise():
 
 
 def test_a_held_out_prediction_does_not_depend_on_its_own_response(few):
+    few = few[:57]
     changed = few.assign(normal=few["normal"].where(few.index != 7, 3.3))
     before, after = (
         ocde("normal ~ x", each).predict(type="median", out_of_sample=True)

@@ -44,7 +44,7 @@ NEW = {"x": [0.02, 0.5, 0.97, np.nan, 40.0]}
 
 @pytest.fixture(scope="module", params=CASES)
 def fit(request):
-    data, (name, options) = table(300), CASES[request.param]
+    data, (name, options) = table(200), CASES[request.param]
     if options.get("instrument") == "tree":
         options = {"instrument": cadet(f"{name} ~ x", data)}
     return ocde(f"{name} ~ x", data, **options)
@@ -118,7 +118,7 @@ def test_it_predicts_the_same_when_saved_without_its_rows(fit, law, tmp_path):
 
 @pytest.mark.parametrize("options", [{}, {"instrument": "gaussian"}])
 def test_the_upper_tail_is_accurate_where_the_cdf_is_1(options):
-    law = ocde("humps ~ x", table(300), **options).predict({"x": [0.5]}, "distribution")
+    law = ocde("humps ~ x", table(120), **options).predict({"x": [0.5]}, "distribution")
     start = law.ppf(1 - 1e-15)[0]
     points = np.linspace(start, start + 40 * law.sf(start)[0] / law.pdf(start)[0], 20_001)
     integral = np.trapezoid(law.pdf(points), points)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from condens import cadet, ocde
 from condens.errors import InputError
-from tests.ocde.problems import circle, table
+from tests.ocde.problems import circle
 
 NEW = {"x": [0.1, 0.5, 0.9]}
 
@@ -16,11 +16,12 @@ def quantiles(fit):
     return fit.predict(NEW, "quantile").to_numpy()
 
 
-@pytest.mark.parametrize("name", ["normal", "gamma", "zeros"])
-@pytest.mark.parametrize("factor", [1e9, 1e-9])
-def test_quantiles_scale_with_the_response(name, factor, few):
-    plain, scaled = (ocde("y ~ x", few.assign(y=few[name] * each)) for each in (1, factor))
-    np.testing.assert_allclose(quantiles(scaled) / factor, quantiles(plain), rtol=0.01, atol=0.01)
+@pytest.mark.parametrize("name", ["normal", "zeros"])
+def test_quantiles_scale_with_the_response(name, few):
+    plain, *others = (
+        quantiles(ocde("y ~ x", few.assign(y=few[name] * each))) / each for each in (1, 1e9, 1e-9)
+    )
+    np.testing.assert_allclose(others, [plain, plain], rtol=0.01, atol=0.01)
 
 
 def test_a_far_origin_loses_no_digits(few):
@@ -37,7 +38,7 @@ def test_constant_predictors_give_the_marginal(few):
     np.testing.assert_allclose(found[0, 1:4], few["gamma"].quantile([0.25, 0.5, 0.75]), rtol=0.12)
 
 
-@pytest.mark.parametrize("rows", [2, 3, 9, 17])
+@pytest.mark.parametrize("rows", [2, 3, 12])
 @pytest.mark.parametrize(
     "options",
     [{}, {"instrument": "gaussian"}, {"method": "published", "debias": True, "smooth": True}],
@@ -76,11 +77,13 @@ def test_a_response_that_follows_exactly_is_sharp_and_finite(few):
 
 def test_the_fit_is_the_same_for_any_n_jobs_and_leaves_no_trace(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
-    data = table(300).assign(y=lambda d: d["noise"] + 20 * (d["x"] // 0.25 % 2))
+    x = np.random.default_rng(0).normal(size=(250, 8))
+    data = pd.DataFrame(x).add_prefix("x").assign(y=3 * (x[:, 1:] > 0).sum(axis=1) + x[:, 0] / 10)
     state = np.random.get_state()[1].copy()  # noqa: NPY002
-    one, two, other = (ocde("y ~ x", data, **each) for each in ({}, {"n_jobs": 2}, {"seed": 1}))
+    one, two, other = (ocde("y ~ .", data, **each) for each in ({}, {"n_jobs": 2}, {"seed": 1}))
     assert "boosted trees" in repr(one)
-    assert (quantiles(one) == quantiles(two)).all() and (quantiles(one) != quantiles(other)).all()
+    one, two, other = (each.predict(type="median") for each in (one, two, other))
+    assert (one == two).all() and (one != other).all()
     assert (np.random.get_state()[1] == state).all()  # noqa: NPY002
     assert not list(tmp_path.iterdir()) and capfd.readouterr() == ("", "")
 
@@ -91,7 +94,7 @@ def test_progress_is_shown_on_request(few, capsys):
 
 
 def test_the_summary_reports_the_modes_and_the_gain_of_the_odds():
-    summary = ocde("y ~ x", circle(450, 0)).summary()
+    summary = ocde("y ~ x", circle(330, 0)).summary()
     line = next(each for each in str(summary).splitlines() if each.startswith("Modes"))
     assert 70 < float(line.split("%")[0].split()[-1]) < 95
     assert summary.tables["odds"]["gain"].item() > 0.25

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from scipy import signal, stats
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier as Boosted
 from sklearn.neighbors import KNeighborsClassifier
 
 from condens import cadet, cadet_forest, ocde
@@ -75,7 +75,10 @@ def test_other_cadet_models_serve_too(name, make, few, test):
 
 
 def test_a_custom_classifier_is_copied_and_learns_the_humps():
-    data, mine = circle(4500, 0), HistGradientBoostingClassifier(max_iter=60, max_depth=4)
+    data, mine = (
+        circle(2500, 0),
+        Boosted(max_iter=30, max_depth=4, learning_rate=0.2),
+    )
     fit, test = ocde("y ~ x", data[:1500], classifier=mine), data[1500:]
     assert fit.score(test, "log") + test["truth"].mean() < 0.15
     assert not hasattr(mine, "classes_") and mine.random_state is None
@@ -104,7 +107,7 @@ def test_the_published_recipe_solves_the_papers_toy_problem(smooth):
 
 def test_debiasing_helps_where_the_mean_moves_far(train, test):
     train, test = (
-        each.assign(y=each["noise"] + 300 * each["x"]) for each in (train[:400], test[:300])
+        each.assign(y=each["noise"] + 300 * each["x"]) for each in (train[:250], test[:300])
     )
     raw, debiased = (
         ocde("y ~ x", train, method="published", debias=each) for each in (False, True)

@@ -60,6 +60,10 @@ def test_a_light_tail_below_1_is_not_taken_for_a_bound():
     assert all(reading(y).upper == INF for y in draws)
 
 
+def test_a_rare_event_stays_0_or_1():
+    assert reading([0] * 99 + [1]).upper == 1
+
+
 def test_whole_numbers_that_span_200_steps_are_continuous():
     assert reading(np.arange(200)).measure.discrete and not reading(np.arange(201)).measure.discrete
 

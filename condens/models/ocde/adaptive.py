@@ -13,18 +13,18 @@ from condens.distributions.warped import Warped
 from condens.models.ocde.blend import FAR, Blend
 from condens.models.ocde.inputs import Inputs
 from condens.models.ocde.instrument import Placed, blurred, bounded, open_cells
-from condens.models.ocde.learners.process import Kernel
 from condens.models.ocde.learners.task import Task
-from condens.models.ocde.location import ROWS_FOR_CURVES, Guesses, Location
+from condens.models.ocde.location import Guesses, Location
 from condens.models.ocde.mixtures import fit_normals
 from condens.models.ocde.odds import ROWS_FOR_HUMPS
+from condens.models.ocde.pilot import choose_transform
 from condens.models.ocde.reading import Reading
 from condens.models.ocde.spread import PENALTY, ROWS_FOR_SIGNS, Spread, plain_signs
-from condens.models.ocde.transform import Candidate, candidates, choose, middles
+from condens.models.ocde.transform import middles
 from condens.state import stored
 
-PILOT_TUNING_ROWS, PILOT_ROWS = 300, 1000
 ROWS_FOR_A_LINE = 8
+LOGISTIC_SD = 1.8
 
 
 @stored("ocde.adaptive")
@@ -50,7 +50,7 @@ class Adaptive:
         """Also return the training rows out of fold, and the relevance of each input."""
         if len(y) < ROWS_FOR_A_LINE:
             inputs = Inputs(inputs.x[:, :0], inputs.raw[:, :0])
-        chosen = _choose_transform(inputs.x, y, reading, task)
+        chosen = choose_transform(inputs.x, y, reading, task)
         transform = chosen.map
         z = middles(transform, reading, y)
         task.work.advance(5)
@@ -69,7 +69,7 @@ class Adaptive:
         signs, penalties = _signs(centre, guesses, varies)
         scale = fit(guesses.columns, signs, penalties).scale(signs)
 
-        hidden = blurred(centre, 1.8 * scale, task.work.rng("blur"))
+        hidden = blurred(centre, LOGISTIC_SD * scale, task.work.rng("blur"))
         x = _spread_inputs(inputs.x, hidden, guesses)
         weights = np.r_[relevance, np.ones(x.shape[1] - len(relevance))]
         spread, learned = Spread.learn(
@@ -110,33 +110,6 @@ class Adaptive:
         return Placed(bounded(warped, reading), centre, scale, guesses.nearby)
 
 
-def _choose_transform(x: Matrix, y: Vector, reading: Reading, task: Task) -> Candidate:
-    offered = candidates(y, reading, task, conditional=x.shape[1] > 0)
-    rows = task.sample(PILOT_ROWS, "pilot")
-    x, y, part = x[rows], y[rows], task.take(rows)
-    if not x.shape[1] or len(y) < ROWS_FOR_CURVES:
-        return choose(offered, y, reading, part, partial(_line_errors, x))
-    few = slice(PILOT_TUNING_ROWS)
-    kernel = prior = Kernel.guess(np.full(x.shape[1], 1 / x.shape[1]))
-    chosen = max(offered, key=lambda each: each.map.log_slope(y).mean())
-    for _ in range(2):
-        kernel = kernel.tuned(x[few], middles(chosen.map, reading, y[few]), prior)
-        before, chosen = (
-            chosen,
-            choose(offered, y, reading, part, partial(kernel.left_out_errors, x)),
-        )
-        if chosen is before:
-            break
-    return chosen
-
-
-def _line_errors(x: Matrix, targets: Matrix) -> Matrix:
-    """The errors left out of a lightly penalised linear regression."""
-    x = np.column_stack([np.full(len(x), 1e3), x])
-    hat = x @ np.linalg.solve(x.T @ x + np.eye(x.shape[1]) / 2, x.T)
-    return (targets - hat @ targets) / (1 - np.diag(hat))[:, None]
-
-
 def _signs(centre: Vector, guesses: Guesses, wanted: bool) -> tuple[Matrix, Vector]:
     if wanted and guesses.columns.shape[1]:
         return plain_signs(centre, guesses)
@@ -151,7 +124,7 @@ def _spread_inputs(x: Matrix, centre: Vector, guesses: Guesses) -> Matrix:
 def _shape(cells: Matrix, task: Task, one_hump: bool) -> Monotone:
     """The law of the standardised errors. Rounded ones are drawn from their cells under it."""
     rounded = cells[0] < cells[1]
-    shape = Monotone(np.array([0, 1.7]), np.arange(2.0), np.full(2, 1 / 1.7))
+    shape = Monotone.line(0, LOGISTIC_SD)
     draws = task.work.rng("cells").random(cells.shape[1])
     for _ in range(3 if rounded.any() else 1):
         low, high = special.ndtr(shape(cells))

@@ -45,7 +45,7 @@ class Conditional(Column):
         classifier: Any,
     ) -> Conditional:
         encoder, inputs = learn_encoder(frame, earlier, task)
-        apart = bool(reading.measure.atoms) and not reading.atoms_in_instrument
+        apart = bool(reading.measure.atoms) and not reading.from_instrument
         rest = ~reading.is_atom(frame.observed) if apart else np.ones(len(frame), bool)
         if not rest.any():
             # Every row is at a point mass. The rest, of next to no mass, only needs to be proper.

@@ -55,7 +55,7 @@ class Corrected:
                 "No odds can make up for that. Choose an instrument that covers the response."
             )
         mean, sd = task.mean(y), float(np.std(y)) or 1.0
-        transform = Monotone(mean + np.array([0, sd]), np.arange(2.0), np.full(2, 1 / sd))
+        transform = Monotone.line(mean, sd)
         # Humps that every row shared would be wrong for most; the network places each row's own.
         one_hump = bool(frame.columns) and len(y) >= ROWS_FOR_HUMPS
         self = cls(given, _correction(scores[reached], task.take(reached), one_hump), transform)

@@ -77,7 +77,7 @@ class Humps:
         mean, sd = x.mean(axis=0), np.maximum(x.std(axis=0), 0.3)
         loss = _Likelihood(scores.astype("f4"), start.astype("f4"))
         network, output = Network.learn(
-            (x - mean) / sd, loss, task, relevance, hidden=(32, 24), decay=0.02
+            (x - mean) / sd, loss, task, relevance, hidden=(32, 24), tolerance=0.0005
         )
         odds = _odds(output[None] + start).astype("f4")
         shares = (0.5, 0.8, 0.95, 0.99, 1 - 1 / len(x))

@@ -41,12 +41,7 @@ class Location:
     limits: tuple[float, float]
 
     @classmethod
-    def learn(
-        cls,
-        inputs: Inputs,
-        z: Vector,
-        task: Task,
-    ) -> tuple[Location, Guesses, Vector]:
+    def learn(cls, inputs: Inputs, z: Vector, task: Task) -> tuple[Location, Guesses, Vector]:
         """Also return out-of-fold guesses, and how much each input matters, from 0 to 1."""
         x, relevance = inputs.x, np.ones(inputs.x.shape[1])
         fits: dict[str, Any] = {}

@@ -11,8 +11,9 @@ from condens.arrays import Array, Vector
 from condens.distributions.monotone import Monotone
 from condens.distributions.tails import normal_score
 
-MOST_POINTS = 400
-ITERATIONS = 60
+MOST_POINTS = 160
+# EM stops at this many steps, or once a step gains less than this many nats in all.
+ITERATIONS, SETTLED = 60, 0.03
 # Wide components that give an unforeseen outlier a usable density: multiples of the sample's
 # standard deviation, and weights in rows. They are too light to move the variance.
 GUARD_SDS, GUARD_ROWS = np.array([2.5, 7.0, 25.0]), np.array([0.2, 0.005, 0.0001])
@@ -70,17 +71,13 @@ def fit_normals(
     best = latest = Normals(np.ones(1), np.array([mean]), np.sqrt([max(variance, floor)]))
     least = -2 * rows * _step(best, points, shares, within, rows, floor)[1]
     for count in range(2, min(most, rows // 12) + 1):
-        trials = []
-        for mixture in _splits(latest):
-            for _ in range(ITERATIONS):
-                mixture, fit = _step(mixture, points, shares, within, rows, floor)
-            trials.append((fit, mixture))
+        trials = [_climb(each, points, shares, within, rows, floor) for each in _splits(latest)]
         if not (trials := [each for each in trials if not one_hump or each[1].has_one_hump]):
             break
         fit, latest = max(trials, key=lambda trial: trial[0])
         if (cost := -2 * rows * fit + 3 * (count - 1) * np.log(rows)) < least:
             best, least = latest, cost
-        elif count > len(best.weights) + 1:
+        elif count > len(best.weights) + (most > 3):
             break
     return best
 
@@ -112,6 +109,18 @@ def _splits(mixture: Normals) -> list[Normals]:
             ((0.8, 0.2), (0, 0), (0.6, 1.9)),
         )
     ]
+
+
+def _climb(
+    mixture: Normals, points: Vector, shares: Vector, within: Vector, rows: int, floor: float
+) -> tuple[float, Normals]:
+    fit = -np.inf
+    for iteration in range(ITERATIONS):
+        before = fit
+        mixture, fit = _step(mixture, points, shares, within, rows, floor)
+        if iteration >= 5 and rows * (fit - before) < SETTLED:
+            break
+    return fit, mixture
 
 
 def _step(

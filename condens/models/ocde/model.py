@@ -21,7 +21,7 @@ from condens.models.ocde.conditional import Conditional
 from condens.models.ocde.learners.task import Task
 from condens.models.ocde.options import checked, readings
 from condens.models.ocde.published import Published
-from condens.models.ocde.reading import Reading
+from condens.models.ocde.reading import Reading, bounds
 from condens.models.ocde.work import Work, one_blas_thread
 from condens.parallel import progress_bar, run
 from condens.reports.content import Content
@@ -84,7 +84,15 @@ class Ocde(Model):
 
     @cached_property
     def _null(self) -> Model:
-        read = tuple(replace(each, atoms_in_instrument=False) for each in self.readings)
+        # A given instrument's reading has no bounds, since the instrument brings its own.
+        read = tuple(
+            Reading(each.measure, each.resolution, *bounds(y, each.measure.atoms))
+            if each.from_instrument
+            else each
+            for each, y in zip(
+                self.readings, self.rows.observed.reshape(self.nobs, -1).T, strict=True
+            )
+        )
         return self._learn(self.rows.without_predictors(), {**self.options, **PLAIN}, read)
 
     def predict_column(self, frame: Frame, earlier: Matrix) -> Prediction:

@@ -19,7 +19,7 @@ from condens.models.ocde.learners.booster import Booster, as_pool, boost
 from condens.models.ocde.learners.task import Task
 from condens.state import stored
 
-ROWS_FOR_HUMPS, ROWS_FOR_TREES = 80, 500
+ROWS_FOR_HUMPS, ROWS_FOR_TREES, ROWS_FOR_CUSTOM = 80, 500, 8
 MOST_DRAWS, DRAWS_IN_ALL = 8, 150_000
 MOST_TREE_INPUTS = 12
 FITS = 2
@@ -30,6 +30,18 @@ BLURS = (10.0, 5.0, 2.5, 1.2)
 EVIDENCE, LEAST_GAIN = 2.0, 0.008
 LARGEST = 15.0
 ROWS_AT_ONCE = 1024
+TREES = {
+    "loss_function": "Logloss",
+    "iterations": 300,
+    "learning_rate": 0.15,
+    "depth": 6,
+    "border_count": 48,
+    "rsm": 0.5,
+    "l2_leaf_reg": 20,
+    "bootstrap_type": "No",
+    "leaf_estimation_iterations": 1,
+    "early_stopping_rounds": 15,
+}
 
 
 @stored("ocde.odds")
@@ -78,9 +90,8 @@ class Odds:
             if found := Humps.learn(features, levels, evidence, task, weights):
                 self, so_far = replace(self, humps=found[0]), found[1]
         task.work.advance(10)
-        if len(x) >= (ROWS_FOR_TREES if custom is None else 8) and (
-            x.shape[1] or custom is not None
-        ):
+        trees = x.shape[1] and len(x) >= ROWS_FOR_TREES
+        if trees or (custom is not None and len(x) >= ROWS_FOR_CUSTOM):
             self = self._with_draws(features, placed, levels, evidence, so_far, task, custom)
         return self
 
@@ -162,19 +173,7 @@ class Odds:
             return replace(fitted, offset=float(np.log(draws)))
         check = examples(np.flatnonzero(task.folds == fold)[:MOST_CHECKED_ROWS])
         pools = [as_pool(x, y, weight=w, baseline=b) for x, y, w, b in (train, check)]
-        settings = {
-            "loss_function": "Logloss",
-            "iterations": 300,
-            "learning_rate": 0.15,
-            "depth": 6,
-            "border_count": 48,
-            "rsm": 0.5,
-            "l2_leaf_reg": 20,
-            "bootstrap_type": "No",
-            "leaf_estimation_iterations": 1,
-            "early_stopping_rounds": 15,
-        }
-        return Booster.of([boost(pools[0], pools[1], task.work, fold, **settings)])
+        return Booster.of([boost(pools[0], pools[1], task.work, fold, **TREES)])
 
     def _pairs(self, features: Matrix, placed: Placed, rows: Vector, at: Matrix) -> Matrix:
         """The classifier's inputs for each of these rows with each of its candidate levels."""

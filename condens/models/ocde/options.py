@@ -161,7 +161,7 @@ def _read_numbers(frame: Frame, y: Vector, name: str, options: dict[str, Any]) -
                 f"The instrument is {'discrete' if theirs.discrete else 'zero-adjusted'}, which "
                 f"settles how {name} is read.\nLeave out response=, atoms=, support= and method=."
             )
-        return Reading(theirs, theirs.step or 0.0, -np.inf, np.inf, atoms_in_instrument=True)
+        return Reading(theirs, theirs.step or 0.0, -np.inf, np.inf, from_instrument=True)
     if published or isinstance(offer, Readable):
         # The paper knows only densities; and a tree is judged on the measure that it chose.
         kind, atoms = "continuous" if kind == "auto" else kind, None if atoms == "auto" else atoms

@@ -32,15 +32,15 @@ class Reading:
         The width of the cell that a recorded value stands for; 0 if the values are exact.
     lower, upper
         The support, ends included.
-    atoms_in_instrument
-        Whether a given instrument has the point masses, so that they need no model of their own.
+    from_instrument
+        Whether the measure is a given instrument's, which then models any point masses itself.
     """
 
     measure: Measure
     resolution: float
     lower: float
     upper: float
-    atoms_in_instrument: bool = False
+    from_instrument: bool = False
 
     def cells(self, y: Vector) -> tuple[Vector, Vector]:
         """The ends of the interval that each value stands for."""
@@ -68,7 +68,7 @@ def read(y: Vector, weights: Vector, name: str, response: str, atoms: Any, suppo
                 'Round it, make it a factor, or use response="continuous".'
             )
         measure = Measure(1.0) if whole else Measure(step, float(values[np.abs(values).argmin()]))
-        return Reading(measure, measure.step or 0, *(support or _bounds(y, values, ())))
+        return Reading(measure, measure.step or 0, *(support or bounds(y, ())))
     if isinstance(atoms, str):
         atoms = _atoms(values, rows, np.bincount(where, weights) / weights.sum(), step)
     atoms = tuple(sorted(map(float, atoms or ())))
@@ -76,7 +76,7 @@ def read(y: Vector, weights: Vector, name: str, response: str, atoms: Any, suppo
     # A few distinct values lie on some lattice by chance. Only ties show that they were rounded.
     tied = others.sum() > 1 and rows[others].mean() > 1.1
     resolution = lattice_step(values[others]) if tied else 0.0
-    return Reading(Measure(atoms=atoms), resolution, *(support or _bounds(y, values, atoms)))
+    return Reading(Measure(atoms=atoms), resolution, *(support or bounds(y, atoms)))
 
 
 def lattice_step(values: Vector) -> float:
@@ -118,11 +118,13 @@ def _atoms(values: Vector, rows: Vector, shares: Vector, step: float) -> list[fl
     return found[:MOST_ATOMS]
 
 
-def _bounds(y: Vector, values: Vector, atoms: tuple[float, ...]) -> tuple[float, float]:
+def bounds(y: Vector, atoms: tuple[float, ...]) -> tuple[float, float]:
     """A response keeps its sign, and stops at a top code or at a 1 or 100 that it crowds."""
-    low, high = float(values[0]), float(values[-1])
+    low, high = float(y.min()), float(y.max())
     lower, upper = 0.0 if low >= 0 else -np.inf, 0.0 if high <= 0 else np.inf
-    if low >= 0:
+    if np.isin(y, (0, 1)).all():
+        upper = 1.0
+    elif low >= 0:
         upper = next((each for each in CEILINGS if _crowds(y, each)), upper)
     return low if low in atoms else lower, high if high in atoms else upper
 

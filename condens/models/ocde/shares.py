@@ -24,8 +24,8 @@ def worth_keeping(
     kept, blend = _blend(columns, np.zeros(len(rough), bool), target, task)
     for allowed, least in ((~rough, LEAST_GAIN), (np.ones(len(rough), bool), LEAST_ROUGH_GAIN)):
         trial, better = _blend(columns, allowed, target, task)
-        gains = (target - blend) ** 2 - (target - better) ** 2
-        if is_evident(gains, task.weights, EVIDENCE, least * task.mean((target - blend) ** 2)):
+        before, after = (target - blend) ** 2, (target - better) ** 2
+        if is_evident(before - after, task.weights, EVIDENCE, least * task.mean(before)):
             kept, blend = trial, better
     return kept, blend
 

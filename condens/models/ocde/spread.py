@@ -51,7 +51,7 @@ class Spread:
             if len(x) >= ROWS_FOR_NETWORK:
                 loss = Squares(target.astype("f4"))
                 network, output = Network.learn(
-                    x, loss, task, relevance, hidden=(24, 16), decay=0.1
+                    x, loss, task, relevance, hidden=(24, 16), decay=0.1, steps=800, tolerance=0.001
                 )
                 fits.append((network, output[:, 0]))
             rough = np.array([isinstance(fit[0], Booster) for fit in fits])

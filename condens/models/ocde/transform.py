@@ -1,19 +1,16 @@
-"""The scale on which the response is nearest to a location-scale model with normal errors."""
+"""The scales on which a location-scale model of the response might hold."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from condens.arrays import Matrix, Vector
+from condens.arrays import Vector
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import between, normal_score
-from condens.distributions.warped import Warped
-from condens.models.ocde.instrument import open_cells
-from condens.models.ocde.learners.ridge import bends
+from condens.distributions.tails import normal_score
 from condens.models.ocde.learners.task import Task
 from condens.models.ocde.mixtures import fit_normals
 from condens.models.ocde.reading import MOST_STEPS, Reading
@@ -22,8 +19,6 @@ KNOTS = 300
 # A curved map goes on for this many standard deviations past the data and then runs straight,
 # so that every moment is finite and no tail multiplies an outlier.
 MARGIN = 0.15
-# A simpler scale is kept unless another gains this many nats in all, for each parameter.
-PRICE = 2.0
 # Flattening the marginal's humps prints them on every row's density, so it must gain this many
 # nats a row, as it does when the response falls into well separated clusters.
 HUMPS_PRICE = 0.15
@@ -59,10 +54,7 @@ def candidates(y: Vector, reading: Reading, task: Task, conditional: bool) -> li
 def _links(y: Vector, reading: Reading) -> Iterator[Candidate]:
     first, last = y.min(), y.max()
     span = (last - first) or abs(first) or 1.0
-    yield Candidate(
-        "the response",
-        Monotone(np.array([first, first + span]), np.arange(2.0), np.full(2, 1 / span)),
-    )
+    yield Candidate("the response", Monotone.line(first, span))
     if first == last:
         return
     half = reading.resolution / 2 * reading.measure.discrete
@@ -148,45 +140,3 @@ def _cell_scores(y: Vector, reading: Reading, task: Task) -> list[Candidate]:
     chords = np.pad(np.diff(values) / step, 1, "edge")
     curve = Monotone.through(knots, values, 2 / (1 / chords[1:] + 1 / chords[:-1]))
     return [Candidate("the normal scores of its values", curve, len(counts) / 3)]
-
-
-def choose(
-    offered: list[Candidate],
-    y: Vector,
-    reading: Reading,
-    task: Task,
-    errors_of: Callable[[Matrix], Matrix],
-) -> Candidate:
-    """Pick by the likelihood of a pilot regression, whose left-out errors `errors_of` gives."""
-    targets = np.column_stack([middles(each.map, reading, y) for each in offered])
-    costs = [
-        task.weights @ _losses(each.map, y, reading, z, errors, task)
-        + PRICE * each.parameters
-        + len(y) * each.price_a_row
-        for each, z, errors in zip(offered, targets.T, errors_of(targets).T, strict=True)
-    ]
-    return offered[int(np.argmin(costs))]
-
-
-def _losses(
-    transform: Monotone, y: Vector, reading: Reading, z: Vector, errors: Vector, task: Task
-) -> Vector:
-    """Minus the log-likelihood of errors of any shape, whose scale may follow the fitted value."""
-    fitted, size = z - errors, np.abs(errors) + 1e-9
-    scale = np.full(len(z), size.mean())
-    if len(z) >= 60 and fitted.std() > 0.1:
-        basis = np.column_stack([np.ones(len(z)), bends(fitted[:, None])])
-        gram = basis.T @ basis + np.diag([0] + [3] * (basis.shape[1] - 1))
-        coefficients = np.zeros(basis.shape[1])
-        for _ in range(8):
-            score = basis.T @ np.minimum(size / scale - 1, 6)
-            coefficients += np.linalg.solve(gram, score - 3 * np.r_[0, coefficients[1:]])
-            scale = size.mean() * np.exp(basis @ coefficients)
-    mixture = fit_normals(errors / scale, task.weights, len(z), least_sd=0.2, most=3)
-    shape = mixture.guarded(len(z)).monotone()
-    toll = 1.5 * PRICE * (len(mixture.weights) - 1) / len(z)
-    law = Warped(transform, shape, fitted, scale)
-    if not reading.resolution:
-        return toll - np.maximum(law.logpdf(y), -1e3)
-    low, high = (law.tails(end) for end in open_cells(reading, y))
-    return toll - np.log(np.maximum(between(low, high), 1e-300))

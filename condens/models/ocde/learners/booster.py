@@ -68,7 +68,7 @@ def quick_settings(x: Matrix, rounds: int) -> dict[str, Any]:
         "iterations": int(min(rounds, 40 + rows / 2)),
         "learning_rate": 0.1 if rows >= 500 else 0.15,
         "depth": 6 if rows >= 1500 else 4,
-        "border_count": 48,
+        "border_count": int(np.clip(512 // columns, 48, 254)),
         "rsm": min(1, max(0.3, 6 / columns)),
         "bootstrap_type": "No",
         "early_stopping_rounds": 25 if rows >= 500 else 12,

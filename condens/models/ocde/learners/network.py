@@ -14,6 +14,7 @@ from condens.models.ocde.learners.task import Task
 from condens.state import stored
 
 CHECKED_ROWS = 2500
+PATIENCE = 4
 ROWS_AT_ONCE = 2048
 
 
@@ -73,11 +74,12 @@ class Network:
         decay: float = 0.02,
         steps: int = 2000,
         batch: int = 128,
-        patience: int = 4,
+        tolerance: float = 0.003,
     ) -> tuple[Network, Matrix]:
         """Also return each row's outputs from the network that did not see it.
 
-        `relevance` scales the inputs, so that those that matter are learned from first.
+        `relevance` scales the inputs, so that those that matter are learned from first. Training
+        ends once the held-out loss stops falling by `tolerance` of itself.
         """
         rng, folds = task.work.rng("network", loss.outputs), np.unique(task.folds)
         scaled, weights = (x * relevance).astype(np.float32), task.weights.astype(np.float32)
@@ -99,6 +101,7 @@ class Network:
 
         average[:] = flat
         best, least, best_step = average.copy(), checked(), 0
+        to_beat = least
         interval = int(np.clip(train.shape[1] // batch * 2, 10, 100))
         for step in range(1, steps + 1):
             rows = train[:, ((step - 1) * batch + np.arange(batch)) % train.shape[1]]
@@ -113,8 +116,10 @@ class Network:
             average += max(0.01, 8 / (step + 8)) * (flat - average)
             if step % interval == 0:
                 if (now := checked()) < least:
-                    best, least, best_step = average.copy(), now, step
-                elif step - best_step >= max(patience * interval, best_step // 3):
+                    best, least = average.copy(), now
+                if now < to_beat:
+                    to_beat, best_step = now - tolerance * abs(now), step
+                elif step - best_step >= PATIENCE * interval:
                     break
                 train = rng.permuted(train, axis=1)
 
@@ -152,10 +157,12 @@ class Network:
 
     def _backward(self, layers: list[Array], error: Array, into: Network) -> None:
         for k in reversed(range(len(self.weights))):
-            into.weights[k][:] = layers[2 * k].swapaxes(1, 2) @ error
-            into.biases[k][:] = np.ones((1, error.shape[1]), np.float32) @ error
+            np.matmul(layers[2 * k].swapaxes(1, 2), error, out=into.weights[k])
+            into.biases[k][:, 0] = np.ones(error.shape[1], np.float32) @ error
             if k:
-                error = error @ np.ascontiguousarray(self.weights[k].swapaxes(1, 2))
+                back = np.ascontiguousarray(self.weights[k].swapaxes(1, 2))
+                # matmul has no fast path for an outer product.
+                error = error * back if back.shape[1] == 1 else error @ back
                 error *= layers[2 * k]
                 error /= layers[2 * k - 1]
 
