@@ -46,9 +46,23 @@ class Mixture(Distribution):
             at = points if points.shape[1] == 1 else np.repeat(points[:, rows], width, 1)
             yield rows, getattr(parts, method)(at).reshape(len(points), -1, width)
 
+    def _from_table(self, method: str, points: Array) -> Array | None:
+        """Evaluate every row at each distinct count, if rows share enough to make that quicker."""
+        if not self.measure.discrete:
+            return None
+        distinct, position = np.unique(points, return_inverse=True)
+        # A product in the table costs about a hundredth of evaluating a component.
+        each_point = len(self._in_use()[0]) + self.index.size / 100
+        if len(distinct) * each_point > len(points) * self.index.size:
+            return None
+        table = getattr(self, method)(distinct[:, None])
+        return table[position.reshape(points.shape), np.arange(len(self))]
+
     def _average(self, method: str, points: Array) -> Array:
         out = np.empty((len(points), len(self)))
         if points.shape[1] > 1:
+            if (looked_up := self._from_table(method, points)) is not None:
+                return looked_up
             for rows, values in self._each(method, points):
                 out[:, rows] = np.einsum("mnc,nc->mn", values, self.weights[rows])
             return out
@@ -67,7 +81,8 @@ class Mixture(Distribution):
 
     def _logpdf(self, y: Array) -> Array:
         if y.shape[1] > 1 or len(self) == 1:
-            return self._log_sum(y)
+            looked_up = self._from_table("_logpdf", y) if len(self) > 1 else None
+            return self._log_sum(y) if looked_up is None else looked_up
         out = np.log(self._average("pdf", y))
         # Only where densities leave the range of floats is it worth going row by row in logs.
         lost = np.abs(out) > 690
