@@ -67,16 +67,12 @@ def test_a_small_sample_does_as_well_as_a_log_linear_model():
 
 def test_near_copies_of_a_row_share_what_no_regression_can_know():
     rng = np.random.default_rng(0)
-    centres, effects, which = (
-        rng.normal(size=(200, 5)),
-        rng.normal(size=200),
-        rng.integers(200, size=1000),
-    )
-    data = pd.DataFrame(centres[which] + rng.normal(0, 0.01, (1000, 5))).add_prefix("x")
-    data["y"] = effects[which] + rng.normal(0, 0.1, 1000)
-    fit = ocde("y ~ .", data[:700])
-    assert "neighbours" in repr(fit) and fit.score(data[700:], "log") < -0.3
-    law, grid = fit.predict(data[700:710], "distribution"), np.linspace(-12, 12, 48_001)
+    centres, which = rng.normal(size=(400, 5)), rng.integers(400, size=1900)
+    data = pd.DataFrame(centres[which] + rng.normal(0, 0.01, (1900, 5))).add_prefix("x")
+    data["y"] = rng.normal(size=400)[which] + rng.normal(0, 0.1, 1900)
+    fit = ocde("y ~ .", data[:1600])
+    assert "neighbours" in repr(fit) and fit.score(data[1600:], "log") < -0.3
+    law, grid = fit.predict(data[1600:1610], "distribution"), np.linspace(-12, 12, 48_001)
     np.testing.assert_allclose(np.trapezoid(law.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3)
 
 
