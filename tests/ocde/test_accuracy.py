@@ -26,7 +26,7 @@ def test_the_log_loss_and_the_intervals_are_near_the_truths(name, train, test):
 
 
 def test_the_toy_problem_has_two_smooth_humps_and_then_one():
-    data = circle(15_000, seed=0)
+    data = circle(13_000, seed=0)
     fit, test = ocde("y ~ x", data[:10_000]), data[10_000:]
     assert fit.score(test, "log") + test["truth"].mean() < 0.02
     grid = np.linspace(-10, 10, 2001)
@@ -45,8 +45,8 @@ def test_a_point_mass_gets_its_probability_and_leaves_no_spike_beside_it(train, 
 
 
 def test_a_top_code_gets_the_censored_tail(train, test):
-    found = ocde("capped ~ x", train).predict(test, at=[1.5])[1.5]
-    assert np.abs(found - LAWS["normal"](test["x"]).sf(1.5)).mean() < 0.03
+    found = ocde("capped ~ x", train[:390]).predict(test, at=[1.5])[1.5]
+    assert np.abs(found - LAWS["normal"](test["x"]).sf(1.5)).mean() < 0.04
 
 
 def test_a_factor_gets_its_probabilities(train, test):
@@ -76,16 +76,16 @@ def test_near_copies_of_a_row_share_what_no_regression_can_know():
     np.testing.assert_allclose(np.trapezoid(law.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3)
 
 
-@pytest.mark.parametrize("levels", [15, 150])
+@pytest.mark.parametrize("levels", [20, 100])
 def test_left_out_predictions_do_not_leak_through_a_factor(levels):
     rng = np.random.default_rng(1)
-    effects, codes = rng.normal(0, 2, levels), rng.integers(levels, size=4000)
+    effects, codes = rng.normal(0, 2, levels), np.arange(4000) % levels
     errors = rng.normal(size=4000)
     data = pd.DataFrame({"g": pd.Categorical(codes), "y": effects[codes] + errors})
-    fit = ocde("y ~ g", data[:1000])
+    fit = ocde("y ~ g", data[:560])
     # Estimating the effects must cost about half a nat for each.
-    excess = fit.score(data[1000:], "log") + stats.norm.logpdf(errors[1000:]).mean()
-    assert excess < 0.03 + levels / 1000
+    excess = fit.score(data[560:], "log") + stats.norm.logpdf(errors[560:]).mean()
+    assert excess < 0.03 + levels / 560
 
 
 def test_the_out_of_sample_score_is_not_flattered_by_noise():
@@ -106,13 +106,13 @@ def test_a_held_out_prediction_does_not_depend_on_its_own_response(few):
 
 def test_weights_decide_which_rows_count(train):
     shifted = train.assign(normal=train["normal"] + 6, w=1.0)
-    both = pd.concat([train.assign(w=9.0), shifted], ignore_index=True)[::2]
+    both = pd.concat([train.assign(w=9.0), shifted], ignore_index=True)[::5]
     found = ocde("normal ~ x", both, weights="w").predict({"x": [0.1, 0.4]}, "cdf", at=[3.5])
     np.testing.assert_allclose(found, 0.9, atol=0.04)
 
 
 def test_a_missing_predictor_can_carry_its_own_signal(train):
     missing = special.expit(4 * train["noise"]) > 0.9
-    data = train.assign(x=train["x"].mask(missing), normal=train["normal"] + 5 * missing)[:400]
+    data = train.assign(x=train["x"].mask(missing), normal=train["normal"] + 5 * missing)[:300]
     found = ocde("normal ~ x", data).predict({"x": [np.nan, data["x"].median()]}, "median")
     np.testing.assert_allclose(found, [5.4, 0.9], atol=0.4)

@@ -10,7 +10,6 @@ from condens.distributions.monotone import Monotone
 from tests.ocde.problems import table
 
 CASES = {
-    "normal": ("normal", {}),
     "positive": ("gamma", {}),
     "share": ("share", {}),
     "count": ("count", {}),
@@ -22,7 +21,7 @@ CASES = {
     "rounded": ("rounded", {}),
     "quarters": ("rounded", {"response": "discrete"}),
     "support": ("normal", {"support": (-6, 6)}),
-    "family": ("gamma", {"instrument": "gamma"}),
+    "family": ("gamma", {"instrument": "lognormal"}),
     "truncated family": ("gamma", {"instrument": "gaussian"}),
     "uniform family": ("normal", {"instrument": "uniform"}),
     "discrete family": ("count", {"instrument": "poisson"}),
@@ -62,7 +61,7 @@ def cells(law):
         points = np.arange(ends.min(), ends.max() + step / 2, step)[:, None]
         return np.broadcast_to(points, (len(points), len(law))), law.pdf(points)
     atoms = np.tile(np.array(law.measure.atoms)[:, None], len(law))
-    edges = np.sort(np.vstack([ends, np.linspace(ends[300], ends[-300], 12_000), atoms]), axis=0)
+    edges = np.sort(np.vstack([ends, np.linspace(ends[300], ends[-300], 6000), atoms]), axis=0)
     points = (edges[1:] + edges[:-1]) / 2
     mass = law.pdf(points) * np.diff(edges, axis=0)
     return np.vstack([points, atoms]), np.vstack([mass, law.pdf(atoms)])

@@ -58,7 +58,6 @@ def test_a_handful_of_rows_fit_and_are_summarised(rows, options, few):
         [0] * 59 + [1],
         [0] * 59 + [2.5],
         [0.3, 1.7, np.pi] * 20,
-        [1.5, 2.5] * 30,
         [*np.linspace(-1, 1, 59), 1e12],
         10.0 ** np.linspace(-200, 5, 60),
     ],

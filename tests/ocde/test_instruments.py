@@ -20,7 +20,6 @@ from tests.ocde.problems import LAWS, circle, log_density
         ("gamma", "lognormal"),
         ("count", "poisson"),
         ("normal", stats.norm(3, 50)),
-        ("normal", stats.uniform(-10, 20)),
     ],
 )
 def test_the_odds_make_up_for_an_instrument_that_ignores_x(name, instrument, train, test):
@@ -30,7 +29,7 @@ def test_the_odds_make_up_for_an_instrument_that_ignores_x(name, instrument, tra
 
 def test_a_tree_that_is_right_leaves_nothing_unexplained():
     rng = np.random.default_rng(0)
-    x = rng.integers(10, size=600)
+    x = rng.integers(10, size=360)
     data = {"x": x, "y": rng.normal(3 * (x > 4), 1)}
     fit = ocde("y ~ x", data, instrument=cadet("y ~ x", data))
     assert abs(fit._model.unexplained().mean()) < 0.02

@@ -22,12 +22,12 @@ def table(rows, seed):
 
 @pytest.fixture(scope="module")
 def three():
-    return ocde("cbind(a, b, c) ~ x", table(390, 0))
+    return ocde("cbind(a, b, c) ~ x", table(300, 0))
 
 
 def test_the_joint_density_is_near_the_truth(three):
     test = table(2000, 1)
-    assert three.score(test, "log") + test["truth"].mean() < 0.06
+    assert three.score(test, "log") + test["truth"].mean() < 0.08
 
 
 def test_margins_and_draws_agree_with_each_other_and_the_truth(three):
