@@ -17,6 +17,7 @@ Link = Callable[[Vector, Matrix], Distribution]
 AT_ONCE = 8192
 SECOND_LEVELS = special.ndtr(np.linspace(-3.9, 3.9, 40))[:, None]
 LATER_POINTS = 128
+MOST_COMPONENTS = 2**15
 
 
 class Chain(Distribution):
@@ -98,27 +99,31 @@ class Chain(Distribution):
 
 
 class Margin(Distribution):
-    """A later column of a chain. Its components are predicted for a few rows at a time."""
-
-    ROWS = 256
+    """A later column of a chain. Its components are kept if few, and else predicted in blocks."""
 
     def __init__(self, chain: Chain, column: int, whole: Mixture | None = None) -> None:
         self.chain, self.column, self.whole = chain, column, whole
         self.measure = chain.measure.margins[column]
+        self.block = MOST_COMPONENTS // (len(SECOND_LEVELS) if column == 1 else LATER_POINTS)
+
+    def _keep(self) -> None:
+        if self.whole is None and 0 < len(self) <= self.block:
+            self.whole = self.chain.mixture(self.column)
 
     def __len__(self) -> int:
         return len(self.chain)
 
     def _take(self, rows: Vector) -> Margin:
+        if 8 * len(rows) >= len(self):
+            self._keep()  # a caller that takes many of the rows will be back for them
         whole = None if self.whole is None else self.whole._take(rows)
         return Margin(self.chain._take(rows), self.column, whole)
 
     def _each(self, values: Callable[[Mixture, slice], Array]) -> Array:
-        if self.whole is None and 0 < len(self) <= self.ROWS:
-            self.whole = self.chain.mixture(self.column)
+        self._keep()
         if self.whole is not None:
             return values(self.whole, slice(None))
-        blocks = [slice(start, start + self.ROWS) for start in range(0, len(self), self.ROWS)]
+        blocks = [slice(start, start + self.block) for start in range(0, len(self), self.block)]
         parts = [
             values(self.chain._take(np.arange(len(self))[rows]).mixture(self.column), rows)
             for rows in blocks

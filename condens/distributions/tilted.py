@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy import special
 
@@ -20,68 +23,81 @@ def spaced_levels(count: int) -> Vector:
     return (levels + 1 - levels[::-1]) / 2
 
 
-class Tilted(Reweighted):
-    """The odds are linear in the base's CDF between `nodes`, which are symmetric about 1/2.
+@dataclass(frozen=True)
+class OddsTable:
+    """Rows by nodes, each row with an integral of 1; and that integral before normalising."""
 
-    Attributes
-    ----------
-    odds
-        Rows by nodes, each row with an integral of 1.
-    integral
-        Each row's integral before it was normalised.
+    nodes: Vector
+    odds: Matrix
+    integral: Vector
+
+    @cached_property
+    def running(self) -> Array:
+        """The integral up to each node from below, then from above: 2 by rows by nodes."""
+        cells = (self.odds[:, 1:] + self.odds[:, :-1]) * (np.diff(self.nodes) / 2)
+        out = np.zeros((2, *self.odds.shape))
+        np.cumsum(cells, axis=1, out=out[0, :, 1:])
+        np.cumsum(cells[:, ::-1], axis=1, out=out[1, :, 1:])
+        return out
+
+
+class Tilted(Reweighted):
+    """The odds are linear in the base's CDF between nodes, which are symmetric about 1/2.
+
+    Row i has row ``index[i]`` of the table, which selections share, so that they cost little.
     """
 
-    def __init__(self, base: Distribution, nodes: Vector, odds: Matrix, integral: Vector) -> None:
+    def __init__(self, base: Distribution, table: OddsTable, index: Vector) -> None:
         super().__init__(base)
-        self.nodes, self.odds, self.integral = nodes, odds, integral
+        self.table, self.index, self.nodes = table, index, table.nodes
 
     @classmethod
     def of(cls, base: Distribution, nodes: Vector, log_odds: Matrix) -> Tilted:
-        odds = np.exp(log_odds)
+        odds = np.exp(log_odds, order="C")
         integral = np.trapezoid(odds, nodes, axis=1)
-        return cls(base, nodes, odds / integral[:, None], integral)
+        return cls(base, OddsTable(nodes, odds / integral[:, None], integral), np.arange(len(base)))
+
+    @property
+    def integral(self) -> Vector:
+        return self.table.integral[self.index]
 
     def _take(self, rows: Vector) -> Tilted:
-        return Tilted(self.base._take(rows), self.nodes, self.odds[rows], self.integral[rows])
-
-    def _sides(self) -> tuple[Array, Array]:
-        """The odds and their running integral, from below and from above: 2 by rows by nodes."""
-        odds = np.stack([self.odds, self.odds[:, ::-1]])
-        cells = (odds[..., 1:] + odds[..., :-1]) * np.diff(self.nodes) / 2
-        return odds, np.concatenate([np.zeros((2, len(self), 1)), cells.cumsum(-1)], -1)
+        return Tilted(self.base._take(rows), self.table, self.index[rows])
 
     def _locate(self, level: Array) -> tuple[Array, Array]:
         cell = np.searchsorted(self.nodes[1:-1], level, side="right")
         return cell, level - self.nodes[cell]
 
-    def _line(self, odds: Array, first: Array, cell: Array) -> tuple[Array, Array]:
-        """The odds at the start of a cell, and their slope across it."""
-        start = odds.take(first + cell)
-        return start, (odds.take(first + cell + 1) - start) / np.diff(self.nodes)[cell]
+    def _line(self, cell: Array, upper: Array) -> tuple[Array, Array]:
+        """The odds at the start of a cell, counted from either end, and their slope across it."""
+        count, odds = len(self.nodes), self.table.odds
+        at = self.index * count + np.where(upper, count - 1 - cell, cell)
+        start = odds.take(at)
+        return start, (odds.take(at + 1 - 2 * upper) - start) / np.diff(self.nodes)[cell]
 
     def _first(self, upper: Array) -> Array:
-        """Where each row starts in the flattened `_sides`."""
-        return (upper * len(self) + np.arange(len(self))) * len(self.nodes)
+        """Where each row starts in the flattened running integrals."""
+        return (upper * len(self.table.odds) + self.index) * len(self.nodes)
 
     def forward(self, below: Array, above: Array) -> Tails:
-        (odds, running), upper = self._sides(), above < below
-        first, (cell, past) = self._first(upper), self._locate(np.minimum(below, above))
-        start, slope = self._line(odds, first, cell)
-        return _both(running.take(first + cell) + past * (start + slope * past / 2), upper)
+        upper, (cell, past) = above < below, self._locate(np.minimum(below, above))
+        start, slope = self._line(cell, upper)
+        before = self.table.running.take(self._first(upper) + cell)
+        return _both(before + past * (start + slope * past / 2), upper)
 
     def log_odds(self, below: Array, above: Array) -> Array:
         cell, past = self._locate(below)
-        start, slope = self._line(self.odds, self._first(np.array(0)), cell)
+        start, slope = self._line(cell, np.array(False))
         return np.log(start + slope * past)
 
     def backward(self, below: Array, above: Array) -> Tails:
-        (odds, running), upper = self._sides(), above < below
+        running, upper = self.table.running, above < below
         first, level = self._first(upper), np.minimum(below, above)
         cell, last = np.zeros(first.shape, int), len(self.nodes) - 2
         for power in reversed(range(last.bit_length())):
             further = np.minimum(cell + (1 << power), last)
             cell = np.where(running.take(first + further) <= level, further, cell)
-        start, slope = self._line(odds, first, cell)
+        start, slope = self._line(cell, upper)
         rest = level - running.take(first + cell)
         past = 2 * rest / (start + np.sqrt(np.maximum(start**2 + 2 * slope * rest, 0)))
         return _both(self.nodes[cell] + past, upper)

@@ -63,6 +63,7 @@ def test_a_count_and_a_number_make_a_vector():
     np.testing.assert_allclose(joint.sum(axis=0), law.margin(1).pdf(grid), atol=1e-3)
 
 
-def test_many_rows_of_a_margin_equal_each_alone(three):
-    law = three.predict(table(300, 2), "distribution").margin(1)
-    np.testing.assert_allclose(law.cdf(0.1)[[0, 299]], law[np.array([0, 299])].cdf(0.1))
+def test_many_rows_of_a_margin_equal_each_alone(three, monkeypatch):
+    monkeypatch.setattr("condens.distributions.chain.MOST_COMPONENTS", 400)
+    law = three.predict(table(25, 2), "distribution").margin(1)
+    np.testing.assert_allclose(law.cdf(0.1)[[0, 24]], law[np.array([0, 24])].cdf(0.1))

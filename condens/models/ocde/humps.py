@@ -21,7 +21,7 @@ COUNT = 3
 NARROWEST, WIDEST = 0.04, 1.6
 SCORES = special.ndtri(nodes.LEVELS)
 EVIDENCE, LEAST_GAIN = 1.5, 0.003
-ROWS_AT_ONCE = 512
+ROWS_AT_ONCE = 32
 
 
 def _parameters(output: Array) -> tuple[Array, Array, Array, Array]:
@@ -106,10 +106,14 @@ def _start(scores: Vector, task: Task) -> Vector:
 
 def _odds(outputs: Array) -> Matrix:
     """Rows by nodes, averaged over networks. Their humps need not come in the same order."""
-    out = np.empty((outputs.shape[1], len(SCORES)))
+    out, powers = np.empty((outputs.shape[1], len(SCORES))), SCORES ** np.arange(3)[:, None]
+    weights, means, sds, _ = _parameters(outputs.swapaxes(0, 1))
+    # The log of a hump over the standard normal is a quadratic in the score.
+    level = np.log(weights / sds / len(outputs)) - (means / sds) ** 2 / 2
+    quadratics = np.stack([level, means / sds**2, (1 - 1 / sds**2) / 2], axis=-1)
     for first in range(0, len(out), ROWS_AT_ONCE):
-        rows = slice(first, first + ROWS_AT_ONCE)
-        weights, means, sds, _ = (each[..., None] for each in _parameters(outputs[:, rows]))
-        exponent = np.maximum((SCORES**2 - ((SCORES - means) / sds) ** 2) / 2, -60)
-        out[rows] = (weights / sds * np.exp(exponent)).sum(axis=2).mean(axis=0)
+        some = quadratics[first : first + ROWS_AT_ONCE]
+        table = some.reshape(-1, 3) @ powers
+        np.exp(np.maximum(table, -60, out=table), out=table)
+        out[first : first + ROWS_AT_ONCE] = table.reshape(len(some), -1, len(SCORES)).sum(axis=1)
     return out
