@@ -41,13 +41,18 @@ def table(n):
 
 
 def seconds(work, repeats=3, clock=time.process_time):
-    """The least of a few timings, which leaves out compilation."""
+    """The median of a few timings."""
     times = []
     for _ in range(repeats):
         start = clock()
         work()
         times.append(clock() - start)
-    return min(times)
+    return np.median(times)
+
+
+def ratio(first, second, repeats=3, clock=time.process_time):
+    """The median ratio of times taken in turn, so that a drifting machine affects both alike."""
+    return np.median([seconds(first, 1, clock) / seconds(second, 1, clock) for _ in range(repeats)])
 
 
 def show(what, value, target):
@@ -90,20 +95,22 @@ def forests():
 
     data, x, y = table(50_000)
     peer = RandomForestRegressor(N_TREES, min_samples_leaf=20, max_features=7, random_state=0)
-    sklearn = seconds(lambda: peer.fit(x, y), 1)
-    rfcde = seconds(lambda: RFCDE(N_TREES, mtry=7, node_size=20, n_basis=15).train(x, y), 1)
-    gaussian, gamma = seconds(forest(data)), seconds(forest(data, "gamma"))
-    show("gaussian forest: times as fast as scikit-learn", sklearn / gaussian, ">= 5")
-    show("gamma forest: times as fast as scikit-learn", sklearn / gamma, ">= 2.5")
-    show("gaussian forest: times as fast as RFCDE", rfcde / gaussian, ">= 10")
+    for family, name, work, target in [
+        ("gaussian", "scikit-learn", lambda: peer.fit(x, y), ">= 5"),
+        ("gamma", "scikit-learn", lambda: peer.fit(x, y), ">= 2.5"),
+        ("gaussian", "RFCDE", lambda: RFCDE(N_TREES, mtry=7, node_size=20).train(x, y), ">= 10"),
+    ]:
+        show(f"{family} forest: times as fast as {name}", ratio(work, forest(data, family)), target)
 
 
 def threads():
     data = table(50_000)[0]
-    one, two = (
-        seconds(forest(data, n_jobs=n, n_trees=100), clock=time.perf_counter) for n in (1, 2)
+    two, one = (forest(data, n_jobs=n, n_trees=100) for n in (2, 1))
+    show(
+        "forest: wall time of two threads over one",
+        ratio(two, one, 5, time.perf_counter),
+        "<= 0.65",
     )
-    show("forest: wall time of two threads over one", two / one, "<= 0.65")
 
 
 def start_up():
@@ -130,5 +137,7 @@ def start_up():
 PARTS = {"tree": one_tree, "forest": forests, "threads": threads, "start": start_up}
 
 if __name__ == "__main__":
+    for family in ("gaussian", "gamma"):
+        forest(table(100)[0], family)()  # compiles
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

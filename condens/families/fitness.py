@@ -53,7 +53,8 @@ def check_fits(family: Family, sample: Sample, labels: Any) -> None:
 def _remedy(family: Family, sample: Sample) -> str:
     if sample.levels:
         return 'Use family="categorical", or convert the column to numbers.'
-    if sample.is_vector and all(each is BINARY for each in family.support.margins or [None]):
+    margins = family.support.margins
+    if sample.is_vector and margins and all(each is BINARY for each in margins):
         return (
             "There is no binomial with several trials. Give the successes one row, with y = 1,\n"
             "and the failures another, with y = 0, and pass their counts as weights=."
@@ -70,7 +71,7 @@ def _remedy(family: Family, sample: Sample) -> str:
     if family.support.period:
         return "If the angles are in degrees, convert them with numpy.radians."
     with_zeros = f"zero_{family.name}"
-    names = (with_zeros, *FALLBACKS) if with_zeros in REGISTRY else FALLBACKS
+    names: tuple[str, ...] = (with_zeros, *FALLBACKS) if with_zeros in REGISTRY else FALLBACKS
     if family.support.discrete:
         names = ("negative_binomial", *names)
     if sample.y.min() == 0 and sample.y.max() == 1 and not sample.is_whole:

@@ -10,7 +10,7 @@ from condens.trees.objective import Objective
 from condens.trees.thresholds import shortest_between
 
 # A term that models only some of a leaf's rows, such as the non-zero ones, needs none or this many.
-MIN_PART = 5
+MIN_PART = 5.0
 FEATURES_AT_ONCE = 32
 
 

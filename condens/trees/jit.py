@@ -6,6 +6,8 @@ from typing import Any
 import numba
 from numba import types
 
+_BARE = {"_nrt": False, "no_cfunc_wrapper": True}
+
 
 def cached(compiler: Any, *signature: Any, **options: Any) -> Callable[[Any], Any]:
     """Compile with a cache on disk, or without one where nothing is writable."""
@@ -25,12 +27,17 @@ def kernel(*signature: Any, **options: Any) -> Callable[[Any], Any]:
     Without numba's runtime there is no reference counting, which would cost more than the
     arithmetic of a split search.
     """
-    return cached(numba.njit, *signature, nogil=True, _nrt=False, **options)
+    return cached(numba.njit, *signature, nogil=True, **_BARE, **options)
 
 
-# A function that only kernels in the same file call.
-_INNER: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-inner: Any = numba.njit(error_model="numpy", **_INNER)
-inlined: Any = numba.njit(error_model="numpy", forceinline=True, **_INNER)
+def inner(*signature: Any, **options: Any) -> Callable[[Any], Any]:
+    """A function that only kernels in the same file call.
+
+    Without a signature, numba compiles it again for each literal and each type of integer.
+    """
+    options |= {"no_cpython_wrapper": True, **_BARE}
+    return numba.njit(*signature, error_model="numpy", **options)
+
 
 ANY_VECTOR = types.Array(types.float64, 1, "A", readonly=True)
+ROW_OF_MATRIX = (types.float64[:, ::1], types.int64)

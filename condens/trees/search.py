@@ -8,9 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numba import types
 
 from condens.arrays import Matrix, Vector
-from condens.trees.jit import inlined, inner, kernel
+from condens.trees.jit import ROW_OF_MATRIX, inner, kernel
 from condens.trees.machine import add_lanes, call_fit
 from condens.trees.nodes import MISSING
 from condens.trees.objective import LANES, Objective
@@ -121,7 +122,7 @@ def evaluate(goal: Objective, sums: Matrix, rows: Vector, min_part: float, out: 
                 least, out.cost[i], out.chosen[i] = penalised, cost, option
 
 
-@inlined
+@inner(types.void(*ROW_OF_MATRIX * 3, types.int64), forceinline=True)
 def _merge(out: Matrix, i: int, a: Matrix, j: int, b: Matrix, k: int, n_summed: int) -> None:
     """Row i of `out` becomes the statistics of row j of `a` and row k of `b` together."""
     width = out.shape[1]
@@ -133,13 +134,13 @@ def _merge(out: Matrix, i: int, a: Matrix, j: int, b: Matrix, k: int, n_summed: 
             out[i, lane] = max(a[j, lane], b[k, lane])
 
 
-@inlined
+@inner(types.void(*ROW_OF_MATRIX * 2), forceinline=True)
 def _copy(out: Matrix, i: int, source: Matrix, j: int) -> None:
     for lane in range(out.shape[1]):
         out[np.uint64(i), lane] = source[np.uint64(j), lane]
 
 
-@inner
+@inner()
 def _fill_histogram(
     histogram: Matrix, codes: Matrix, stats: Matrix, rows: Vector, features: Vector, n_summed: int
 ) -> None:
@@ -151,10 +152,10 @@ def _fill_histogram(
             if narrow:
                 add_lanes(histogram, at * LANES, histogram, at * LANES, stats, row * LANES)
             else:
-                _merge(histogram, at, histogram, at, stats, np.int64(row), n_summed)
+                _merge(histogram, at, histogram, at, stats, row, n_summed)
 
 
-@inner
+@inner()
 def _cuts_along(work: Scratch, base: int, used: int, min_leaf: float, n_summed: int) -> int:
     """Put every admissible cut of the bins in `order` among the candidates; return how many."""
     histogram, order, sides = work.histogram, work.order, work.sides
@@ -183,7 +184,7 @@ def _cuts_along(work: Scratch, base: int, used: int, min_leaf: float, n_summed: 
     return count
 
 
-@inner
+@inner()
 def _all_subsets(work: Scratch, base: int, used: int, min_leaf: float, n_summed: int) -> int:
     """Likewise for every subset. A candidate's `cuts` has a bit set for each bin on the right."""
     count = 0
@@ -201,7 +202,7 @@ def _all_subsets(work: Scratch, base: int, used: int, min_leaf: float, n_summed:
     return count
 
 
-@inner
+@inner()
 def _reorder(work: Scratch, base: int, used: int, column: int, n_summed: int) -> None:
     """Sort the bins by a statistic's mean; for column 0, move the last bin to the front."""
     for i in range(used):
@@ -217,7 +218,7 @@ def _reorder(work: Scratch, base: int, used: int, column: int, n_summed: int) ->
         work.keys[i], work.order[i] = key, code
 
 
-@inner
+@inner()
 def _search_feature(
     goal: Objective,
     rules: Rules,
@@ -282,7 +283,7 @@ def _search_feature(
     return least
 
 
-@inner
+@inner()
 def _is_pure(stats: Matrix, rows: Vector, n_summed: int) -> bool:
     """Whether all rows have one response. Rounding in their sums could pass for a gain."""
     first = rows[0]
@@ -296,7 +297,7 @@ def _is_pure(stats: Matrix, rows: Vector, n_summed: int) -> bool:
     return True
 
 
-@inner
+@inner()
 def _record_split(nodes: Nodes, node: int, work: Scratch, is_factor: bool) -> None:
     """Write the best split's rule, and give the empty bins a side."""
     side = work.side_of_bin
@@ -315,7 +316,7 @@ def _record_split(nodes: Nodes, node: int, work: Scratch, is_factor: bool) -> No
             nodes.gap[node, 1] = code
 
 
-@inner
+@inner()
 def _partition(rows: Vector, codes: Matrix, feature: int, side: Vector, spare: Vector) -> int:
     """Move the left child's rows to the front, keeping their order; return how many they are."""
     on_left = on_right = np.int64(0)
@@ -352,18 +353,19 @@ def grow_nodes(
     if n_nodes == 0:
         _copy(nodes.sums, 0, work.empty, 0)
         for row in rows:
-            _merge(nodes.sums, 0, nodes.sums, 0, stats, np.int64(row), goal.n_summed)
+            _merge(nodes.sums, 0, nodes.sums, 0, stats, row, goal.n_summed)
         n_nodes, work.stack[0, 2] = 1, len(rows)
     effort = 0
     while pending and effort < EFFORT_A_CALL:
         pending -= 1
-        node, start, stop, depth = work.stack[pending]
+        entry = work.stack[pending]
+        node, start, stop, depth = entry[0], entry[1], entry[2], entry[3]
         own, weight = rows[start:stop], nodes.sums[node, 0]
         _copy(work.sides, 0, nodes.sums, node)
         work.picked[0] = 0
         evaluate(goal, work.sides, work.picked[:1], 0.0, scores)
         nodes.cost[node] = best = second = scores.cost[0]
-        nodes.left[node] = nodes.rival[node] = feature = -1
+        nodes.left[node] = nodes.rival[node] = feature = np.int64(-1)
         if depth == rules.max_depth or weight < 2 * rules.min_leaf:
             continue
         if _is_pure(stats, own, goal.n_summed):

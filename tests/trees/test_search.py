@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from condens import cadet, families
+from condens import cadet, cadet_forest, families
 from condens.families.base import log_density
+from condens.trees import search
 from tests.families.cases import FAMILIES, labelled, table
 
 
@@ -105,3 +106,11 @@ def test_many_levels_are_parted_by_their_spread(levels):
     nodes = cadet("y ~ g", data, max_depth=1, prune=None).predict(type="node")
     # Beyond 255 levels the rarest share a bin, and so a side.
     assert abs(np.corrcoef(nodes, wide)[0, 1]) > (0.9999 if levels < 255 else 0.75)
+
+
+def test_one_compilation_serves_every_fit():
+    data, left, _ = table(families.Gamma())
+    for formula in (f"{left} ~ .", f"{left} ~ x", f"{left} ~ 1"):
+        cadet(formula, data, "auto", min_leaf=np.int32(2), max_depth=np.int8(2), prune=None)
+        cadet_forest(formula, data, "uniform", n_trees=1, min_leaf=30.5, weights=data["z"])
+    assert len(search.grow_nodes.signatures) == len(search.evaluate.signatures) == 1

@@ -8,7 +8,15 @@ from condens.errors import InputError, check_choice, suggestion
 from condens.models.cadet.tree import Cadet
 from condens.models.fit import Fit
 from condens.models.model import Model
-from condens.models.plotting import along, density, diagnostics, importance, joint, tree, unexplained
+from condens.models.plotting import (
+    along,
+    density,
+    diagnostics,
+    importance,
+    joint,
+    tree,
+    unexplained,
+)
 
 # A kind is a function of the fit, whose keyword arguments, `ax` among them, are its options.
 KINDS: dict[str, Callable[..., Any]] = {

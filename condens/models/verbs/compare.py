@@ -102,7 +102,7 @@ def compare(
 
 def _own_folds(models: Sequence[Model]) -> Any:
     """The labels that the fits were validated by, since random folds would split their groups."""
-    given = [each.options["folds"] for each in models if np.ndim(each.options.get("folds"))]
+    given = [each.options["folds"] for each in models if np.ndim(each.options.get("folds", 0))]
     if any(not np.array_equal(labels, given[0]) for labels in given):
         raise InputError("The fits were given different labels as folds=. Choose with folds=.")
     return given[0] if given else DEFAULT_FOLDS

@@ -18,6 +18,7 @@ from condens.reports.content import Column, Table
 from condens.seeds import stream
 
 MOST_CRPS_ROWS = 5_000
+MOST_MARGIN_ROWS = 300  # a margin of a vector response can be a mixture of a hundred parts
 # On the estimated error, which is far above the real one: four digits are right.
 CRPS_TOLERANCE = 1e-3
 # Integrating a mixture costs each of its components at 200 points; a draw costs one at one. This
@@ -84,7 +85,8 @@ def _log_lines(forecasts: list[Forecast], sample: Vector) -> tuple[Lines, list[F
 
 def _crps_lines(forecasts: list[Forecast], remarks: list[str]) -> Lines:
     """Score each column of the response, and add to `remarks` any short cut taken."""
-    model, n = forecasts[0].model, min(len(forecasts[0].frame), MOST_CRPS_ROWS)
+    model = forecasts[0].model
+    n = min(len(forecasts[0].frame), MOST_MARGIN_ROWS if model.measure.margins else MOST_CRPS_ROWS)
     draws, rng = MIXTURE_DRAWS // n, stream(model.options["seed"], "summary draws")
     if n < model.nobs:
         remarks.append(f"CRPS uses {n:,} random rows.")
