@@ -27,7 +27,7 @@ vignettes: $(VENV)/.dev
 	$(BIN)/jupyter nbconvert --to notebook --execute --output-dir $(VIGNETTES) \
 		--ExecutePreprocessor.record_timing=False vignettes/*.ipynb
 
-# BENCH=cadet_speed runs one script; all of them take over an hour.
+# BENCH=cadet_speed runs one script.
 BENCH ?= $(filter-out reference,$(basename $(notdir $(wildcard benchmarks/*.py))))
 bench: $(VENV)/.rfcde
 	set -e; for name in $(BENCH); do \
