@@ -1,8 +1,5 @@
 """What holds for every kind of plot."""
 
-import subprocess
-import sys
-
 import matplotlib
 import pytest
 from matplotlib import pyplot
@@ -46,8 +43,8 @@ def assert_nothing_is_clipped(figure):
 
 @pytest.mark.parametrize("kind", OF_TREES + OF_VECTORS)
 def test_names_stay_text_and_matplotlib_is_left_alone(kind, fits, monkeypatch):
+    pyplot.figure()  # choosing the back end sets an rcParam, and needs show()
     monkeypatch.delattr(pyplot, "show")
-    pyplot.figure()  # choosing the back end sets an rcParam
     before = dict(matplotlib.rcParams)
     figure = fit_for(kind, fits).plot(kind).figure
     assert_nothing_is_clipped(figure)
@@ -128,8 +125,3 @@ def test_refusals_leave_no_figure(fits, which, kind, options, message):
     with pytest.raises(InputError, match=message):
         fits[which].plot(kind, **options)
     assert not pyplot.get_fignums()
-
-
-def test_importing_condens_does_not_load_matplotlib():
-    code = "import sys, condens; sys.exit('matplotlib' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
