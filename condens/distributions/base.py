@@ -183,3 +183,23 @@ class Distribution(ABC):
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             values = method(np.where(missing, 0.5, points))
         return np.where(missing.any(-1) if width else missing, np.nan, values).reshape(shape)
+
+
+class Forwarding(Distribution):
+    """A distribution that hands every evaluation at points to others, in one way."""
+
+    @abstractmethod
+    def _at(self, method: str, points: Array) -> Array:
+        """Call the underscored method of this name on the distributions that hold the rows."""
+
+    def _logpdf(self, y: Array) -> Array:
+        return self._at("_logpdf", y)
+
+    def _cdf(self, y: Array) -> Array:
+        return self._at("_cdf", y)
+
+    def _sf(self, y: Array) -> Array:
+        return self._at("_sf", y)
+
+    def _ppf(self, p: Array) -> Array:
+        return self._at("_ppf", p)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from condens.arrays import Array, Matrix, Vector
-from condens.distributions.base import Distribution, Measure
+from condens.distributions.base import Distribution, Forwarding, Measure
 from condens.distributions.mixture import Mixture
 
 # link(rows, earlier) is the law of the next column, for these rows and values of those before it.
@@ -98,7 +98,7 @@ class Chain(Distribution):
         return np.column_stack([self.margin(j).var() for j in range(len(self.measure.margins))])
 
 
-class Margin(Distribution):
+class Margin(Forwarding):
     """A later column of a chain. Its components are kept if few, and else predicted in blocks."""
 
     def __init__(self, chain: Chain, column: int, whole: Mixture | None = None) -> None:
@@ -135,18 +135,6 @@ class Margin(Distribution):
         return self._each(
             lambda part, rows: getattr(part, method)(points if shared else points[:, rows])
         )
-
-    def _logpdf(self, y: Array) -> Array:
-        return self._at("_logpdf", y)
-
-    def _cdf(self, y: Array) -> Array:
-        return self._at("_cdf", y)
-
-    def _sf(self, y: Array) -> Array:
-        return self._at("_sf", y)
-
-    def _ppf(self, p: Array) -> Array:
-        return self._at("_ppf", p)
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Array:
         return self.chain._rvs(size, rng)[..., self.column]

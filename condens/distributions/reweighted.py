@@ -96,10 +96,6 @@ class Truncated(Reweighted):
             start, end = (tails(self.base, np.array([[y]])) for y in (self.lower, self.upper))
         return start, end, between(start, end)
 
-    @property
-    def mass_inside(self) -> Vector:
-        return self._ends[2][0]
-
     def forward(self, below: Array, above: Array) -> Tails:
         start, end, mass = self._ends
         point = below, above

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from condens.arrays import Array, Vector
-from condens.distributions.base import Distribution
+from condens.distributions.base import Distribution, Forwarding
 
 
-class Stacked(Distribution):
+class Stacked(Forwarding):
     """Row i is row ``index[i]`` of the parts laid end to end.
 
     Rows may repeat, as a tree's leaves do; at shared points each is then evaluated once.
@@ -49,18 +49,6 @@ class Stacked(Distribution):
             else:
                 out[:, rows] = getattr(part._take(within), method)(points[:, rows])
         return out
-
-    def _logpdf(self, y: Array) -> Array:
-        return self._at("_logpdf", y)
-
-    def _cdf(self, y: Array) -> Array:
-        return self._at("_cdf", y)
-
-    def _sf(self, y: Array) -> Array:
-        return self._at("_sf", y)
-
-    def _ppf(self, p: Array) -> Array:
-        return self._at("_ppf", p)
 
     def _collect(self, values: Callable[[Distribution], Array], size: int) -> Array:
         width = len(self.measure.margins)

@@ -19,7 +19,8 @@ from condens.reports.content import Content
 from condens.state import stored
 
 LANDMARK_LEVELS = np.linspace(0, 1, 201)
-IMPORTANCE_FOLDS = 5
+# Each is a whole fit on two thirds of the rows, so that a summary costs about two fits.
+HELD_OUT_FOLDS = 3
 
 _OTHER_MODEL = "Try another family or model, and choose between them with compare()."
 # The symptoms that a summary's notes can report, each with the advice that suits any model.
@@ -80,10 +81,6 @@ class Model(ABC):
         """Predict each row's distribution."""
 
     @abstractmethod
-    def out_of_sample(self) -> Distribution:
-        """Predict each training row from a fit that did not see it."""
-
-    @abstractmethod
     def brief(self) -> Content:
         """What ``print(fit)`` shows."""
 
@@ -109,16 +106,28 @@ class Model(ABC):
         """The model with no predictors, on the same measure."""
         return self.refit(self.rows.without_predictors())
 
+    def out_of_sample(self) -> Distribution:
+        """Predict each training row from a fit that did not see it."""
+        return self._out_of_sample
+
+    @cached_property
+    def _out_of_sample(self) -> Distribution:
+        return self.held_out_distribution(self.rows)
+
     def held_out_distribution(self, frame: Frame) -> Distribution:
         """Predict a changed copy of the training frame, each row by a fit that did not see it."""
         parts = [fit.distribution(frame.take(rows)) for fit, rows in self._fold_fits]
         return Stacked.scatter(parts, [rows for _, rows in self._fold_fits])
 
     @cached_property
-    def _fold_fits(self) -> list[tuple[Model, Vector]]:
-        folds = assign_folds(IMPORTANCE_FOLDS, len(self.rows), self.options["seed"])
+    def _fold_fits(self) -> list[tuple[Any, Vector]]:
+        """Every step is fitted again, since any folds inside a fit have helped to shape it."""
+        folds = assign_folds(HELD_OUT_FOLDS, len(self.rows), self.options["seed"])
         return run(
-            lambda k: (self.refit(self.rows.take(folds != k)), np.flatnonzero(folds == k)),
+            lambda k: (
+                self.refit(self.rows.take(folds != k), progress=False),
+                np.flatnonzero(folds == k),
+            ),
             range(folds.max() + 1),
             n_jobs=None,  # each refit uses the fit's own workers
             progress=self.options["progress"],

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from condens.arrays import Matrix, Vector
-from condens.distributions import Distribution
 from condens.families.advice import alternative
 from condens.families.offers import is_auto
 from condens.formula import Frame
@@ -26,13 +23,6 @@ class TreeModel(Model):
 
     def matrix(self, frame: Frame) -> Matrix:
         return routing_matrix(frame.columns, self.level_bins, len(frame))
-
-    def out_of_sample(self) -> Distribution:
-        return self._out_of_sample
-
-    @cached_property
-    def _out_of_sample(self) -> Distribution:
-        return self.held_out_distribution(self.rows)
 
     def suggest(self, symptom: str) -> str:
         if symptom in OVERFITTING:

@@ -11,7 +11,6 @@ import numpy as np
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution, Measure, Stacked
 from condens.distributions.chain import Chain
-from condens.evaluation.folds import assign_folds
 from condens.formula import Frame
 from condens.models.model import Model, common_fields
 from condens.models.ocde import report
@@ -23,12 +22,10 @@ from condens.models.ocde.options import checked, readings
 from condens.models.ocde.published import Published
 from condens.models.ocde.reading import Reading, bounds
 from condens.models.ocde.work import Work, one_blas_thread
-from condens.parallel import progress_bar, run
+from condens.parallel import progress_bar
 from condens.reports.content import Content
 from condens.state import stored
 
-# Each is a whole fit on two thirds of the rows, so that a summary costs about two fits.
-HELD_OUT_FOLDS = 3
 ROWS_AT_ONCE = 8192
 PLAIN = {
     "method": "conditional",
@@ -110,28 +107,6 @@ class Ocde(Model):
         if self.measure.margins:
             return Chain(partial(self._link, frame), rows, self.measure)
         return self._link(frame, rows, np.empty((len(rows), 0)))
-
-    @cached_property
-    def _fold_fits(self) -> list[tuple[Any, Vector]]:
-        """Every step is fitted again: the stages' own folds have all helped to choose something."""
-        folds = assign_folds(HELD_OUT_FOLDS, len(self.rows), self.options["seed"])
-        return run(
-            lambda k: (
-                self.refit(self.rows.take(folds != k), progress=False),
-                np.flatnonzero(folds == k),
-            ),
-            range(folds.max() + 1),
-            n_jobs=None,  # each refit uses the fit's own workers
-            progress=self.options["progress"],
-            label="Folds",
-        )
-
-    def out_of_sample(self) -> Distribution:
-        return self._out_of_sample
-
-    @cached_property
-    def _out_of_sample(self) -> Distribution:
-        return self.held_out_distribution(self.rows)
 
     @cached_property
     def held_out_parts(self) -> Matrix:
