@@ -2,13 +2,28 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-oldest lint vignettes bench
+.PHONY: demo test test-pandas2 test-oldest lint vignettes bench
 
 demo: $(VENV)/.package
 	$(BIN)/python vignettes/demo.py build/demo
 
 test: $(VENV)/.test
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+# The tests that depend most on pandas, again, with its oldest supported version first on the path.
+PANDAS2 = 2.2.3
+PANDAS2_DIR = build/pandas-$(PANDAS2)
+PANDAS2_PYTHON = OMP_NUM_THREADS=1 PYTHONPATH="$(CURDIR)/$(PANDAS2_DIR)" $(BIN)/python
+PANDAS2_TESTS = tests/formula tests/saved tests/test_storage.py tests/test_cases.py \
+	-k "not new_process and not constants_that_prediction_reads"
+test-pandas2: $(VENV)/.test $(PANDAS2_DIR)/.installed
+	$(PANDAS2_PYTHON) -c "import pandas; assert pandas.__version__ == '$(PANDAS2)', pandas.__file__"
+	$(PANDAS2_PYTHON) -m pytest -q -n 2 --dist loadfile $(PANDAS2_TESTS)
+
+$(PANDAS2_DIR)/.installed: | $(BIN)/python
+	$(BIN)/python -m pip install -q --upgrade --target $(PANDAS2_DIR) --no-deps --only-binary :all: \
+		pandas==$(PANDAS2) pytz tzdata
+	touch $@
 
 # The tests again, in another environment, with every dependency at its lower bound.
 test-oldest:

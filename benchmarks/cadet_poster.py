@@ -37,7 +37,7 @@ def jittered(data):
 def tree_result(data, responses, family, train, test):
     """Mean log-likelihood, and size: the nodes, and each leaf's parameters and choice of family."""
     fit = cadet(f"cbind({', '.join(responses)}) ~ .", data.iloc[train], family)
-    model = fit._model
+    model = fit._model.subtree
     offered, chosen = model.leaves.families, model.leaves.chosen[model.tree.is_leaf]
     size = len(model.tree) + sum(len(offered[k].parameters) + (len(offered) > 1) for k in chosen)
     return fit.predict(data.iloc[test], "log_density", at="observed").mean(), size

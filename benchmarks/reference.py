@@ -16,14 +16,14 @@ def locate(part):
     return path
 
 
-def referee():
-    """Import the module that fixes the split and the scores."""
-    if "referee" not in sys.modules:
-        spec = importlib.util.spec_from_file_location("referee", locate("referee/referee.py"))
+def referee(name="referee"):
+    """Import a module that fixes the split and the scores: "referee" or "survival"."""
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, locate(f"referee/{name}.py"))
         # Its dataclass looks the module up by name while it is being run.
-        sys.modules["referee"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["referee"])
-    return sys.modules["referee"]
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[name])
+    return sys.modules[name]
 
 
 def data_files(folder, names=()):
@@ -40,8 +40,8 @@ def tasks(names=()):
     return [referee().Task.load(path) for path in data_files("ocde", names).values()]
 
 
-def peers():
+def peers(name="peers"):
     """The recorded scores of other packages: a row for each set and peer."""
     import pandas as pd
 
-    return pd.read_csv(locate("referee/peers.csv"))
+    return pd.read_csv(locate(f"referee/{name}.csv"))

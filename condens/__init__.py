@@ -1,10 +1,8 @@
 """Conditional density estimation with R-style formulas."""
 
-from condens import families
-from condens.models.cadet import cadet, cadet_forest
-from condens.models.ocde import ocde
-from condens.models.verbs.compare import compare
-from condens.storage import load
+# `compiling` comes first: it takes the digest of the sources before any of them is imported.
+from condens import compiling, families  # noqa: F401
+from condens.api import cadet, cadet_forest, compare, load, ocde
+from condens.version import __version__ as __version__
 
 __all__ = ["cadet", "cadet_forest", "compare", "families", "load", "ocde"]
-__version__ = "0.1.0"

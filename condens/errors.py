@@ -3,12 +3,15 @@
 import difflib
 import inspect
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 _PACKAGE = Path(__file__).parent
+_GIVEN: ContextVar[dict[str, object] | None] = ContextVar("warnings given", default=None)
 
 
 class InputError(ValueError):
@@ -19,8 +22,25 @@ class CondensWarning(UserWarning):
     """Input that was used, but perhaps not as its owner meant."""
 
 
-def warn(message: str) -> None:
-    """Warn, pointing at the user's line however deep the call is."""
+@contextmanager
+def warning_once(given: dict[str, object]) -> Iterator[None]:
+    """Skip a warning whose topic is in `given`, which the parts of one call share and fill."""
+    token = _GIVEN.set(given)
+    try:
+        yield
+    finally:
+        _GIVEN.reset(token)
+
+
+def warn(message: str, topic: str | None = None) -> None:
+    """Warn, pointing at the user's line however deep the call is.
+
+    Under `warning_once`, messages of one `topic` count as the same.
+    """
+    given, this = _GIVEN.get(), object()
+    # setdefault is atomic, so of several threads only one finds its own object.
+    if given is not None and given.setdefault(topic or message, this) is not this:
+        return
     frame, level = inspect.currentframe(), 1
     while frame is not None and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
         frame, level = frame.f_back, level + 1

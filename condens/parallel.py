@@ -1,24 +1,23 @@
 """Independent tasks run through joblib, with a progress bar for long work."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
 from typing import Any, TypeVar
 
-from condens.errors import InputError, check_choice, check_count
+from condens.errors import InputError
+from condens.limits import MOST_WORKERS, check_at_most
+from condens.resampling import Folds
 
 T = TypeVar("T")
 
 SECONDS_BEFORE_BAR = 3.0
-RESPONSE_KINDS = ("auto", "continuous", "discrete")
 
 
-def check_run_options(response: Any, seed: Any, n_jobs: Any, progress: Any) -> None:
-    """Check the arguments that every model takes."""
-    check_choice("response", response, RESPONSE_KINDS)
-    check_count("seed", seed, 0)
+def check_workers(n_jobs: Any, progress: Any) -> None:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
+    check_at_most("n_jobs", n_jobs or 1, MOST_WORKERS)
     if progress not in (None, True, False):
         raise InputError(f"progress must be True, False or None, not {progress!r}.")
 
@@ -42,7 +41,7 @@ def progress_bar(
 
 def run(
     task: Callable[[Any], T],
-    items: Sequence[Any],
+    items: Collection[Any] | Folds,
     *,
     n_jobs: int | None,
     progress: bool | None,

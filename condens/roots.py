@@ -8,6 +8,8 @@ from condens.arrays import Vector
 
 # cdf(y, which) is the CDF of each problem in `which` at the matching y.
 Cdf = Callable[[Vector, Vector], Vector]
+# A search ends when the CDF is within this fraction of the level.
+CDF_TOLERANCE = 1e-14
 
 
 def invert_continuous(cdf: Cdf, p: Vector, low: Vector, high: Vector) -> Vector:
@@ -20,7 +22,7 @@ def invert_continuous(cdf: Cdf, p: Vector, low: Vector, high: Vector) -> Vector:
         lambda y, which: cdf(y, which) / p[which] - 1,
         bracket,
         args=(np.arange(len(p)),),
-        tolerances={"fatol": 1e-14},
+        tolerances={"fatol": CDF_TOLERANCE},
     )
     (left, right), (at_left, _) = found.bracket, found.f_bracket
     # Rounding can leave p just outside a bracket that should hold it.

@@ -1,6 +1,6 @@
 """The three models as scikit-learn estimators. Needs the extra ``condens[sklearn]``."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,31 +14,64 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
+from condens.api import cadet, cadet_forest, ocde
 from condens.errors import InputError
+from condens.fit import Fit
 from condens.formula.syntax import column_node
 from condens.formula.tables import as_table
-from condens.models.cadet import cadet, cadet_forest
-from condens.models.fit import Fit
-from condens.models.ocde import ocde
 
 __all__ = ["CadetForestRegressor", "CadetRegressor", "OcdeRegressor"]
 
+# Other types become the first. Narrow floats are kept, to be read as the decimals that they print.
+FLOATS = (np.float64, np.float32, np.float16)
+# The parameters that the wrappers have beside their models'.
+OWN = ("regression", "rule")
+
+
+def _by_position(values: Any) -> Any:
+    """A vector without its index. An ordered factor stays one."""
+    return values.array if isinstance(values, pd.Series) else np.asarray(values)
+
+
+def _right_side(regression: Any) -> str:
+    if not isinstance(regression, bool | np.bool_):
+        raise InputError(
+            f"regression must be True or False, not {regression!r}.\n"
+            "To choose the terms, write a formula with bars for cadet() or cadet_forest()."
+        )
+    return ". | ." if regression else "."
+
 
 class _Wrapper(RegressorMixin, BaseEstimator):
-    """Fits ``y ~ .`` to the columns of X. Every parameter but `rule` goes to the model."""
+    """Fits ``y ~ .`` to the columns of X. Every parameter but `OWN` goes to the model."""
 
     _function: ClassVar[Callable[..., Fit]]
     rule: str
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit to a table or array `X`, and keep the condens fit as `fit_`."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        subset: Any = None,
+    ) -> Self:
+        """Fit to a table or array `X`, and keep the condens fit as `fit_`.
+
+        `groups`, `time` and `subset` are vectors, matched by position. The parameters of those
+        names give columns of `X` instead.
+        """
         table = self._table(X, reset=True)
         responses = self._responses(y, table)
         left = " + ".join(column_node(name).text for name in responses)
-        options = {k: v for k, v in self.get_params(deep=False).items() if k != "rule"}
-        weights = None if sample_weight is None else np.asarray(sample_weight)
+        parameters = self.get_params(deep=False)
+        options = {name: value for name, value in parameters.items() if name not in OWN}
+        right = _right_side(parameters.get("regression", False))
+        vectors = {"weights": sample_weight, "groups": groups, "time": time, "subset": subset}
+        options |= {name: _by_position(v) for name, v in vectors.items() if v is not None}
         data = pd.concat([table, responses], axis=1)
-        self.fit_ = type(self)._function(f"{left} ~ .", data, weights=weights, **options)
+        self.fit_ = type(self)._function(f"{left} ~ {right}", data, **options)
         return self
 
     def predict(self, X: Any, type: str = "mean", **options: Any) -> Any:
@@ -63,7 +96,7 @@ class _Wrapper(RegressorMixin, BaseEstimator):
             X,
             reset=reset,
             skip_check_array=is_frame,
-            dtype=np.float64,
+            dtype=FLOATS,
             ensure_all_finite="allow-nan",
             ensure_min_samples=2 if reset else 1,
         )
@@ -76,7 +109,7 @@ class _Wrapper(RegressorMixin, BaseEstimator):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        y = check_array(y, ensure_2d=False, dtype=FLOATS, input_name="y")
         check_consistent_length(table, y)
         several = y.ndim == 2 and y.shape[1] > 1
         names = [f"y{j}" for j in range(y.shape[1])] if several else ["y"]
@@ -95,6 +128,9 @@ class _Wrapper(RegressorMixin, BaseEstimator):
 class CadetRegressor(_Wrapper):
     """`condens.cadet` as an estimator. `score` is minus the mean loss under `rule`.
 
+    With ``regression=True`` it fits ``y ~ . | .``: a regression on every column in each leaf. For
+    `monotone`, the columns of an array are called x0, x1, ...
+
     Examples
     --------
     >>> X = np.arange(200.0)[:, None]
@@ -112,19 +148,29 @@ class CadetRegressor(_Wrapper):
         min_leaf: float = 20,
         max_depth: int | None = None,
         prune: str | float | None = "cv",
-        folds: int = 10,
+        regression: bool = False,
+        shrink: bool = True,
+        monotone: Mapping[str, int] | None = None,
+        folds: Any = 10,
+        groups: str | None = None,
+        time: str | None = None,
+        weight_type: str = "auto",
+        subset: str | None = None,
         response: str = "auto",
         seed: int = 0,
         n_jobs: int | None = None,
         rule: str = "log",
     ) -> None:
         self.family, self.min_leaf, self.max_depth = family, min_leaf, max_depth
-        self.prune, self.folds = prune, folds
+        self.prune = prune
+        self.regression, self.shrink, self.monotone = regression, shrink, monotone
+        self.folds, self.groups, self.time = folds, groups, time
+        self.weight_type, self.subset = weight_type, subset
         self.response, self.seed, self.n_jobs, self.rule = response, seed, n_jobs, rule
 
 
 class CadetForestRegressor(_Wrapper):
-    """`condens.cadet_forest` as an estimator. `score` is minus the mean loss under `rule`."""
+    """`condens.cadet_forest` as an estimator. `regression` and `rule` are as for a tree."""
 
     _function = cadet_forest
 
@@ -137,6 +183,14 @@ class CadetForestRegressor(_Wrapper):
         min_leaf: float | None = None,
         max_depth: int | None = None,
         combine: str = "pooled",
+        regression: bool = False,
+        shrink: bool = True,
+        monotone: Mapping[str, int] | None = None,
+        folds: Any = None,
+        groups: str | None = None,
+        time: str | None = None,
+        weight_type: str = "auto",
+        subset: str | None = None,
         response: str = "auto",
         seed: int = 0,
         n_jobs: int | None = None,
@@ -144,6 +198,9 @@ class CadetForestRegressor(_Wrapper):
     ) -> None:
         self.family, self.min_leaf, self.max_depth = family, min_leaf, max_depth
         self.n_trees, self.mtry, self.combine = n_trees, mtry, combine
+        self.regression, self.shrink, self.monotone = regression, shrink, monotone
+        self.folds, self.groups, self.time = folds, groups, time
+        self.weight_type, self.subset = weight_type, subset
         self.response, self.seed, self.n_jobs, self.rule = response, seed, n_jobs, rule
 
 
@@ -162,6 +219,11 @@ class OcdeRegressor(_Wrapper):
         support: Any = None,
         debias: bool = False,
         smooth: bool = False,
+        folds: Any = None,
+        groups: str | None = None,
+        time: str | None = None,
+        weight_type: str = "auto",
+        subset: str | None = None,
         response: str = "auto",
         seed: int = 0,
         n_jobs: int | None = None,
@@ -169,4 +231,6 @@ class OcdeRegressor(_Wrapper):
     ) -> None:
         self.method, self.instrument, self.classifier = method, instrument, classifier
         self.atoms, self.support, self.debias, self.smooth = atoms, support, debias, smooth
+        self.folds, self.groups, self.time = folds, groups, time
+        self.weight_type, self.subset = weight_type, subset
         self.response, self.seed, self.n_jobs, self.rule = response, seed, n_jobs, rule

@@ -1,5 +1,6 @@
 """Inputs that broke similar packages, each with its right outcome, for all three models."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -62,7 +63,7 @@ def quantiles(fitted, data=None):
     [
         ("gamma", lambda y: y, 0, "zero_gamma"),
         ("beta", lambda y: y / 100, 0, "zero_beta"),
-        ("beta", lambda y: y / 100, 1, '"gamma"'),
+        ("beta", lambda y: y / 100, 1, "zero_one_beta"),
         ("poisson", np.round, 2.5, '"gamma"'),
     ],
 )
@@ -85,7 +86,8 @@ def test_the_unit_of_the_response(d, model, scale):
 
 def test_heavy_weights_find_nothing_in_noise(d):
     d["y"] = np.random.default_rng(5).normal(size=200)
-    assert len(cadet("y ~ .", d, weights=np.full(200, 100)).leaves()) == 1
+    with pytest.warns(CondensWarning, match="weight_type="):
+        assert len(cadet("y ~ .", d, weights=np.full(200, 100)).leaves()) == 1
 
 
 @every_model
@@ -106,14 +108,14 @@ def test_no_usable_predictor_gives_the_marginal(d, model, formula):
 
 
 @every_model
-def test_two_rows_fit_or_are_refused(d, model):
-    try:
-        fitted = fit(model, "y ~ .", d[:2])
-    except InputError as error:
-        assert "rows" in str(error)
-    else:
-        quantiles(fitted)
-        str(fitted.summary())
+def test_two_rows_give_their_marginal_and_one_is_refused(d, model):
+    fitted = fit(model, "y ~ .", d[:2])
+    assert fitted.nobs == 2 and "Log loss" in str(fitted.summary())
+    assert np.ptp(quantiles(fitted, d[:2]), axis=0).max() < 1e-9
+    low, high = sorted(d.y[:2])
+    assert fitted.predict(d[:2], "median").between(low, high, inclusive="neither").all()
+    with pytest.raises(InputError, match="its only row"):
+        fit(model, "y ~ .", d[:1])
 
 
 @every_model
@@ -162,6 +164,22 @@ def test_whole_weights_repeat_rows(d):
 def test_bad_weights(d, model, weight, message):
     with pytest.raises(InputError, match=message):
         fit(model, "y ~ .", d, weights=[weight] + [1] * 199)
+
+
+@tree_models
+def test_later_edits_to_the_inputs_do_not_change_a_fit(d, model):
+    values = d[["x", "y"]].to_numpy(copy=True)
+    weights = np.arange(200.0) % 3 + 1
+    options = {"weights": weights}
+    if model == "cadet":
+        options["folds"] = np.arange(200) % 4
+    data = pd.DataFrame(values, columns=["x", "y"], copy=False)
+    fitted = fit(model, "y ~ x", data, **options)
+    untouched = fit(model, "y ~ x", data.copy(), **copy.deepcopy(options))
+    for array in (values, *options.values()):
+        array[:100] = 1
+    assert str(fitted.summary()) == str(untouched.summary())
+    np.testing.assert_array_equal(quantiles(fitted.update()), quantiles(untouched))
 
 
 @every_model
@@ -318,18 +336,18 @@ for model, expected in pandas.read_pickle(sys.argv[2]).items():
 
 @every_model
 def test_saved_with_an_own_function_then_damaged(d, model, tmp_path):
-    def bend(v):
+    def kink(v):
         return abs(v - 0.3)
 
-    fitted = getattr(condens, model)("y ~ bend(x)", d)
+    fitted = getattr(condens, model)("y ~ kink(x)", d)
     fitted.save(path := tmp_path / "fit.condens")
-    with pytest.raises(InputError, match='calls "bend"'):
+    with pytest.raises(InputError, match='calls "kink"'):
         load(path)
-    loaded = load(path, functions={"bend": bend})
+    loaded = load(path, functions={"kink": kink})
     np.testing.assert_array_equal(quantiles(loaded, d), quantiles(fitted, d))
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(InputError, match="truncated"):
-        load(path, functions={"bend": bend})
+        load(path, functions={"kink": kink})
 
 
 @every_model

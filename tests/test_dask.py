@@ -43,16 +43,16 @@ def growers(client):
     """Count the trees that each worker process grows."""
 
     def watch():
-        from condens.models.cadet.problem import Problem
+        from condens.trees import grower
 
-        grow = Problem.unwatched = getattr(Problem, "unwatched", Problem.grow)
-        Problem.grown = []
-        Problem.grow = lambda *a, **k: (Problem.grown.append(os.getpid()), grow(*a, **k))[1]
+        grow = grower.unwatched = getattr(grower, "unwatched", grower.grow)
+        grower.grown = []
+        grower.grow = lambda *a, **k: (grower.grown.append(os.getpid()), grow(*a, **k))[1]
 
     def report():
-        from condens.models.cadet.problem import Problem
+        from condens.trees import grower
 
-        return Problem.grown
+        return grower.grown
 
     client.run(watch)
     return lambda: [pid for pids in client.run(report).values() for pid in pids]
@@ -81,11 +81,22 @@ def test_every_type_that_is_a_table(tree, parts, type, at):
     assert result.equals(tree.predict(DATA[100:], type, at=at))
 
 
+@pytest.mark.parametrize("dtype", [float, object])
+def test_a_conformalized_fit_is_sent_the_weights_of_new_rows(dtype):
+    data = DATA.assign(w=np.random.default_rng(0).uniform(0.2, 3, 300))
+    fit = cadet("y ~ x + g", data[:150], weights="w").conformalize(data[150:250])
+    new = data[250:].astype({"w": dtype})
+    expected = fit.predict(new, "interval")
+    assert not expected.equals(fit.predict(new.drop(columns="w"), "interval"))
+    lazy = fit.predict(dd.from_pandas(new, npartitions=2), "interval")
+    assert lazy.compute(scheduler="sync").equals(expected)
+
+
 def test_nothing_is_read_until_asked_but_mistakes_show_at_once(tree, parts):
     def unreadable(partition):
         raise OSError("read")
 
-    broken = parts.map_partitions(unreadable, meta=parts._meta)
+    broken = parts.map_partitions(unreadable, meta=parts.dtypes.to_dict())
     lazy = tree.predict(broken, "mean")
     with pytest.raises(OSError, match="read"):
         lazy.compute(scheduler="sync")

@@ -10,7 +10,7 @@ SCRIPT = """
 import signal, numpy as np, pandas as pd, condens
 signal.signal(signal.SIGINT, signal.default_int_handler)
 data = pd.DataFrame(np.random.default_rng(0).random((20_000, 10))).add_prefix("x")
-condens.cadet_forest("x0 ~ .", data, n_trees=10**6, n_jobs={n_jobs}, progress=True)
+condens.cadet_forest("x0 ~ .", data, n_trees=10**4, n_jobs={n_jobs}, progress=True)
 """
 
 

@@ -44,7 +44,24 @@ def test_parameters_and_defaults_are_the_models(wrapper):
     defaults = {name: each.default for name, each in own.items()}
     for name in ("formula", "data", "weights", "progress"):
         del defaults[name]
+    if wrapper is not OcdeRegressor:
+        defaults["regression"] = False
     assert wrapper().get_params() == {**defaults, "rule": "log"}
+
+
+def test_regression_leaves_and_monotone_give_the_formulas_fit():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 2))
+    y = x[:, 0] - 0.2 * x[:, 1] + rng.normal(size=200)
+    options = {"shrink": False, "monotone": {"x1": 1}}
+    data = {"x0": x[:, 0], "x1": x[:, 1], "y": y}
+    estimator = CadetRegressor(regression=True, **options).fit(x, y)
+    expected = cadet("y ~ . | .", data, **options).predict(data, "mean")
+    np.testing.assert_array_equal(estimator.predict(x), expected)
+    forest = CadetForestRegressor(n_trees=5, regression=True).fit(x, y)
+    assert np.diff(forest.predict([[4.0, 0.0], [5.0, 0.0]])) > 0.5
+    with pytest.raises(ValueError, match="regression must be True or False"):
+        CadetRegressor(regression="x0").fit(x, y)
 
 
 def test_a_data_frame_keeps_its_factors_and_gives_the_formulas_fit():

@@ -22,11 +22,13 @@ from scipy import stats
 import condens
 from condens import cadet, cadet_forest, families, load
 from condens.errors import InputError
-from condens.evaluation.conformal import Conformal
 from condens.families.registry import REGISTRY
+from condens.metrics.conformal import Conformal
 from condens.storage import archive
 from condens.storage.decode import decode
-from condens.storage.encode import CONTENT, encode
+from condens.storage.encode import encode
+from condens.storage.migrations import FORMAT
+from condens.storage.records import CONTENT
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -96,7 +98,7 @@ def rezip(path, parts):
 
 def forge(path, old, new):
     """Edit the content, and write a checksum that matches."""
-    parts = archive.read(path)
+    parts, _ = archive.read(path)
     assert old.encode() in parts[CONTENT]
     archive.write(path, {**parts, CONTENT: parts[CONTENT].replace(old.encode(), new.encode())})
 
@@ -227,8 +229,8 @@ def test_edited_and_newer_files_are_refused(saved):
     rezip(saved, {**parts, CONTENT: parts[CONTENT].replace(b"log(x)", b"exp(x)")})
     with pytest.raises(InputError, match="changed after it was saved"):
         load(saved)
-    rezip(saved, {**parts, archive.HEADER: json.dumps({"format": 2, "written_by": "9.0"})})
-    with pytest.raises(InputError, match=r"(?s)format 2, from condens 9\.0.*Upgrade"):
+    rezip(saved, {**parts, archive.HEADER: json.dumps({"format": 99, "written_by": "9.0"})})
+    with pytest.raises(InputError, match=r"(?s)format 99, from condens 9\.0.*Upgrade"):
         load(saved)
 
 
@@ -245,7 +247,7 @@ def test_a_forged_formula_is_refused_and_never_run(saved, call):
 
 
 def test_forged_classes_and_pickled_arrays_are_refused(saved):
-    parts = archive.read(saved)
+    parts, _ = archive.read(saved)
     forge(saved, '"class": "measure"', '"class": "os.system"')
     with pytest.raises(InputError, match="unknown to this release"):
         load(saved)
@@ -266,12 +268,12 @@ def test_the_unpacked_size_is_limited(saved, monkeypatch):
 def round_trip(value):
     field = dataclasses.fields(Conformal)[0].name
     holder = Conformal(*[value] * len(dataclasses.fields(Conformal)))
-    return getattr(decode(encode(holder), {}), field)
+    return getattr(decode(encode(holder), FORMAT, {}), field)
 
 
 DAYS = pd.DatetimeIndex(["2020-03-28", "2020-03-30", "2020-04-05"], name="day")
 COLUMNS = [
-    pd.Series(["a", None, "é"]).astype(dtype) for dtype in (object, "str", "string", "category")
+    pd.Series(["a", np.nan, "é"]).astype(dtype) for dtype in (object, "str", "string", "category")
 ] + [
     pd.Series([2**60 + 1, None, 3], dtype="Int64"),
     pd.Series([True, None, False], dtype="boolean"),
@@ -322,10 +324,11 @@ def test_any_value_comes_back_exactly(value):
     st.text(min_size=1, max_size=5).filter(lambda name: name != "y"),
     st.lists(st.floats(-1e12, 1e12) | st.none(), min_size=12, max_size=12),
 )
+@pytest.mark.filterwarnings("ignore:.*looks like a code")
 def test_any_tree_comes_back_exactly(name, values):
     data = pd.DataFrame({name: np.array(values, float), "y": DATA.y.to_numpy()[:12]})
     fit = cadet("y ~ .", data, min_leaf=3, prune=None)
-    loaded = decode(encode(fit), {})
+    loaded = decode(encode(fit), FORMAT, {})
     assert repr(loaded) == repr(fit)
     assert loaded.predict(data, "quantile").equals(fit.predict(data, "quantile"))
 
@@ -336,3 +339,16 @@ def test_a_subclass_is_not_saved_as_the_built_in_family(tmp_path):
 
     with pytest.raises(InputError, match="name of its own"):
         cadet("y ~ 1", {"y": [1.0, 2.0, 4.0]}, Mine()).save(tmp_path / "fit.condens")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such permissions")
+@pytest.mark.parametrize("mode", [0o600, 0o640, 0o664, 0o400])
+def test_saving_again_keeps_the_permissions(fits, path, mode):
+    link = path.with_name("link")
+    link.symlink_to(path)
+    fits["vector"].save(path)
+    path.chmod(mode)
+    for name in (path, link):
+        fits["vector"].save(name, data=False)
+        assert path.stat().st_mode & 0o777 == mode
+    assert link.is_symlink() and set(path.parent.iterdir()) == {path, link}

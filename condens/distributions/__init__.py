@@ -1,7 +1,8 @@
 """Vectors of distributions: what every model predicts and every score consumes."""
 
-from condens.distributions.base import Distribution, Measure
+from condens.distributions.base import Distribution
+from condens.distributions.concatenated import Concatenated
+from condens.distributions.measure import Measure
 from condens.distributions.parametric import Parametric
-from condens.distributions.stacked import Stacked
 
-__all__ = ["Distribution", "Measure", "Parametric", "Stacked"]
+__all__ = ["Concatenated", "Distribution", "Measure", "Parametric"]

@@ -9,6 +9,8 @@ from condens.arrays import Array, Vector
 from condens.distributions.base import Distribution
 from condens.roots import invert_continuous
 
+VARIANCE_NODES = 96
+
 
 class Circular(Distribution):
     """The turn of a circle from ``centre - period / 2`` to ``centre + period / 2``.
@@ -54,7 +56,7 @@ class Circular(Distribution):
     def var(self) -> Array:
         """The mean squared angle from the mean direction."""
         # The integral of 2 d P(|angle| > d), on nodes that crowd towards 0 for a narrow peak.
-        nodes, weights = special.roots_legendre(96)
+        nodes, weights = special.roots_legendre(VARIANCE_NODES)
         t = (nodes[:, None] + 1) / 2
         d = self.half * t**4
         beyond = 1 - self._cdf(self.centre + d) + self._cdf(self.centre - d)

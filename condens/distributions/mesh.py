@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from condens.arrays import Array, Matrix
-from condens.distributions.base import Distribution, Measure
+from condens.arrays import Matrix
+from condens.distributions.base import Distribution
 
 # The mesh leaves out this much of each unbounded tail.
 TAIL = 1e-9
+# The first cells end at these quantiles. Each is cut into FIRST_PARTS, and in every later round
+# the heaviest CELLS_A_ROUND are cut again.
 INNER_LEVELS = np.array([1e-4, 0.02, 0.3, 0.7, 0.98, 1 - 1e-4])[:, None]
+FIRST_PARTS, CELLS_A_ROUND = 8, 12
+# A lattice of up to this many steps gets a cell for each.
 LONGEST_LISTED_LATTICE = 512
 
 
@@ -44,7 +48,8 @@ class Mesh:
         if measure.step is not None:
             edges[0] -= measure.step
             steps = round((edges[-1] - edges[0]).max() / measure.step)
-            if listed := steps <= LONGEST_LISTED_LATTICE:
+            listed = steps <= LONGEST_LISTED_LATTICE
+            if listed:
                 offsets = measure.step * np.arange(steps + 1)[:, None]
                 edges = np.minimum(edges[0] + offsets, edges[-1])
         atoms = distribution.mass(np.array(measure.atoms)[:, None])
@@ -52,9 +57,9 @@ class Mesh:
         mesh = cls(distribution, atoms, empty, empty)._with(edges)
         if listed:
             return mesh
-        mesh = mesh.split(mesh.mass, len(edges) - 1, parts=8)
+        mesh = mesh.split(mesh.mass, len(edges) - 1, parts=FIRST_PARTS)
         for _ in range(rounds):
-            mesh = mesh.split(mesh.mass, 12)
+            mesh = mesh.split(mesh.mass, CELLS_A_ROUND)
         return mesh
 
     @property
@@ -80,15 +85,16 @@ class Mesh:
             return self
         chosen = np.argsort(np.where(divisible, -priority, np.inf), axis=0, kind="stable")[:cells]
         start, width = (np.take_along_axis(each, chosen, 0) for each in (self.edges, width))
-        shares = np.arange(1, parts)[:, None, None] / parts
-        return self._with((start + shares * width).reshape(-1, len(self.distribution)))
+        fractions = np.arange(1, parts)[:, None, None] / parts
+        return self._with((start + fractions * width).reshape(-1, len(self.distribution)))
 
     def _with(self, points: Matrix) -> Mesh:
+        """The mesh with these further edges."""
         measure = self.distribution.measure
         if measure.step is None:
             below = self.distribution.cdf(points)
         else:
-            points = snap(points, measure)
+            points = measure.nearest(points)
             below = self.distribution.cdf(points + measure.step / 2)
         for atom, mass in zip(measure.atoms, self.atoms, strict=True):
             below = below - mass * (points >= atom)
@@ -105,8 +111,15 @@ def spanning_quantiles(distribution: Distribution) -> Matrix:
     """Return a few quantiles of each row in order, from one end to the other, all finite."""
     ends = distribution.ppf([[0], [1]])
     for end, level in zip(ends, (TAIL, 1 - TAIL), strict=True):
-        if (unbounded := np.isinf(end) | distribution.measure.discrete).any():
+        unbounded = np.isinf(end) | distribution.measure.discrete
+        if unbounded.any():
             end[unbounded] = distribution[unbounded].ppf(level)
+    if distribution.measure.discrete:
+        # Probabilities that fall from the first point peak there, however little that point has.
+        first = distribution.ppf(0)
+        first = np.where(np.isfinite(first), first, ends[0])
+        is_peak = distribution.logpdf(first) >= distribution.logpdf(ends[0])
+        ends[0] = np.where(is_peak, first, ends[0])
     edges = np.vstack([ends[0], distribution.ppf(INNER_LEVELS), ends[1]])
     # A heavy tail's far quantiles can overflow.
     return np.clip(edges, -1e300, 1e300)
@@ -115,10 +128,3 @@ def spanning_quantiles(distribution: Distribution) -> Matrix:
 def _sorted(edges: Matrix, below: Matrix) -> tuple[Matrix, Matrix]:
     order = np.argsort(edges, axis=0, kind="stable")
     return np.take_along_axis(edges, order, 0), np.take_along_axis(below, order, 0)
-
-
-def snap(points: Array, measure: Measure) -> Array:
-    """Move points to the nearest of a discrete measure's lattice; leave others as they are."""
-    if measure.step is None:
-        return points
-    return measure.origin + measure.step * np.rint((points - measure.origin) / measure.step)

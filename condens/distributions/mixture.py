@@ -7,16 +7,19 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse, special
 
-from condens.arrays import Array, Matrix, Vector
+from condens.arrays import Array, Matrix, Vector, blocks
 from condens.distributions.base import Distribution
 from condens.roots import invert_continuous, invert_discrete
 
 VALUES_AT_ONCE = 500_000
+# A search for quantiles copies its rows' components, this many at a time.
+COMPONENTS_AT_ONCE = 2**24
+# A density whose log is beyond this, either way, is near the end of the range of floats.
+LARGEST_LOG = 690
 
 
-def _chunks(length: int, values_each: int) -> Iterator[slice]:
-    step = max(VALUES_AT_ONCE // max(values_each, 1), 1)
-    return (slice(start, start + step) for start in range(0, length, step))
+def _chunks(length: int, values_each: int) -> list[slice]:
+    return blocks(length, max(VALUES_AT_ONCE // max(values_each, 1), 1))
 
 
 class Mixture(Distribution):
@@ -61,7 +64,8 @@ class Mixture(Distribution):
     def _average(self, method: str, points: Array) -> Array:
         out = np.empty((len(points), len(self)))
         if points.shape[1] > 1:
-            if (looked_up := self._from_table(method, points)) is not None:
+            looked_up = self._from_table(method, points)
+            if looked_up is not None:
                 return looked_up
             for rows, values in self._each(method, points):
                 out[:, rows] = np.einsum("mnc,nc->mn", values, self.weights[rows])
@@ -85,7 +89,7 @@ class Mixture(Distribution):
             return self._log_sum(y) if looked_up is None else looked_up
         out = np.log(self._average("pdf", y))
         # Only where densities leave the range of floats is it worth going row by row in logs.
-        lost = np.abs(out) > 690
+        lost = np.abs(out) > LARGEST_LOG
         points, rows = np.flatnonzero(lost.any(1)), np.flatnonzero(lost.any(0))
         if len(points):
             out[np.ix_(points, rows)] = self._take(rows)._log_sum(y[points])
@@ -109,14 +113,23 @@ class Mixture(Distribution):
             for rows, values in self._each("_ppf", p):
                 low[:, rows], high[:, rows] = values.min(-1), values.max(-1)
         p = np.broadcast_to(p, low.shape)
-        out, open_ = np.where(p == 1, high, low), (p > 0) & (p < 1) & (low < high)
-        row = np.nonzero(open_)[1]
+        out = np.where(p == 1, high, low)
+        unsettled = (p > 0) & (p < 1) & (low < high)
+        for atom in self.measure.atoms:
+            # A search would end beside the CDF's jump, and not on it.
+            top = self.cdf(atom)
+            at_atom = unsettled & (p <= top) & (p > top - self.mass(atom))
+            out[at_atom], unsettled = atom, unsettled & ~at_atom
+        row = np.nonzero(unsettled)[1]
 
         def cdf(y: Vector, which: Vector) -> Vector:
-            return self._take(row[which])._cdf(y[None])[0] if len(y) else y
+            values = np.empty(len(y))
+            for some in blocks(len(y), max(COMPONENTS_AT_ONCE // self.index.shape[1], 1)):
+                values[some] = self._take(row[which[some]])._cdf(y[None, some])[0]
+            return values
 
         invert = invert_discrete if self.measure.discrete else invert_continuous
-        out[open_] = invert(cdf, p[open_], low[open_], high[open_])
+        out[unsettled] = invert(cdf, p[unsettled], low[unsettled], high[unsettled])
         return out
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Array:
@@ -148,5 +161,5 @@ class Mixture(Distribution):
             spread = self.weigh(parts.var()[index] + (means - mean[:, None]) ** 2)
         return np.where(np.isinf(mean), np.inf, spread)
 
-    def margin(self, column: int) -> Mixture:
+    def _margin(self, column: int) -> Mixture:
         return Mixture(self.components.margin(column), self.index, self.weights)

@@ -7,12 +7,17 @@ import numpy as np
 from condens.arrays import Array, Vector
 from condens.state import stored
 
+# A knot that rises by less than this would leave a cell too flat to invert.
+LEAST_RISE = 1e-12
+
 
 @stored("monotone")
 class Monotone:
     """The rational quadratic spline through points with given slopes, straight beyond them.
 
-    Unlike a cubic, it increases whatever the slopes are, and one square root inverts it.
+    Unlike a cubic, it increases whatever the slopes are, and one square root inverts it. At the
+    fraction a of a cell, whose end slopes are l and r times its chord's, it has risen by the
+    fraction ``(a**2 + l a (1 - a)) / (1 + (l + r - 2) a (1 - a))`` of the cell's rise.
     """
 
     knots: Vector
@@ -29,7 +34,9 @@ class Monotone:
         """Build the spline from sorted points, skipping those that rounding has made useless."""
         usable = np.isfinite(values) & np.isfinite(slopes) & (slopes > 0)
         knots, values, slopes = knots[usable], values[usable], slopes[usable]
-        rising = (np.diff(knots) > 0) & (values[1:] > np.maximum.accumulate(values)[:-1] + 1e-12)
+        rising = (np.diff(knots) > 0) & (
+            values[1:] > np.maximum.accumulate(values)[:-1] + LEAST_RISE
+        )
         kept = np.r_[True, rising]
         return cls(knots[kept], values[kept], slopes[kept])
 
@@ -39,9 +46,9 @@ class Monotone:
         width, rise, left, right = self._shape(cell)
         a = (inside - self.knots[cell]) / width
         both = a * (1 - a)
-        share = (a * a + left * both) / (1 + (left + right - 2) * both)
+        fraction = (a * a + left * both) / (1 + (left + right - 2) * both)
         beyond = (x - inside) * np.where(x < inside, self.slopes[0], self.slopes[-1])
-        return self.values[cell] + rise * share + beyond
+        return self.values[cell] + rise * fraction + beyond
 
     def log_slope(self, x: Array) -> Array:
         inside = np.clip(x, self.knots[0], self.knots[-1])
@@ -56,11 +63,13 @@ class Monotone:
         inside = np.clip(value, self.values[0], self.values[-1])
         cell = _cell(self.values, inside)
         width, rise, left, right = self._shape(cell)
-        share = (inside - self.values[cell]) / rise
+        fraction = (inside - self.values[cell]) / rise
         # The root as a ratio of sums of like sign, which neither cancels nor leaves the cell.
-        lean = left * (1 - share) - right * share
-        root = np.sqrt(lean * lean + 4 * share * (1 - share)) + np.abs(lean)
-        a = np.where(lean >= 0, 2 * share / (2 * share + root), root / (root + 2 * (1 - share)))
+        lean = left * (1 - fraction) - right * fraction
+        root = np.sqrt(lean * lean + 4 * fraction * (1 - fraction)) + np.abs(lean)
+        a = np.where(
+            lean >= 0, 2 * fraction / (2 * fraction + root), root / (root + 2 * (1 - fraction))
+        )
         beyond = (value - inside) / np.where(value < inside, self.slopes[0], self.slopes[-1])
         return self.knots[cell] + width * a + beyond
 

@@ -1,96 +1,76 @@
-"""Distributions of one family, each row with its own parameters."""
+"""A scipy distribution as a `Distribution`, each row with its own parameters."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
 from condens.arrays import Array, Matrix, Vector
-from condens.distributions.base import Distribution, Measure
-from condens.families.base import Family, Law, log_density
-from condens.families.support import Support
+from condens.distributions.base import Distribution
+from condens.distributions.measure import Measure
 
 
-def measure_of(support: Support, levels: int = 0) -> Measure:
-    return Measure(
-        step=1.0 if support.discrete else None,
-        atoms=support.atoms,
-        period=support.period,
-        levels=levels,
-        margins=tuple(measure_of(margin) for margin in support.margins),
-        simplex=support.simplex,
-    )
+class ScipyFrozen(Protocol):
+    """What is used of a frozen scipy distribution, beside its `logpdf` or `logpmf`."""
+
+    def cdf(self, y: Any, /) -> Any: ...
+    def sf(self, y: Any, /) -> Any: ...
+    def ppf(self, p: Any, /) -> Any: ...
+    def mean(self) -> Any: ...
+    def var(self) -> Any: ...
+    def support(self) -> Any: ...
 
 
 class Parametric(Distribution):
-    """``freeze(*columns of parameters)`` gives the rows' law, which has its mass on `support`."""
+    """The rows' distributions are ``freeze(*columns of parameters)``.
+
+    `contains` marks the points of the support. Elsewhere the density is 0, even at an end where
+    scipy gives a limit, such as a gamma's pole at 0.
+    """
 
     def __init__(
-        self, freeze: Callable[..., Law], parameters: Matrix, support: Support, measure: Measure
+        self,
+        freeze: Callable[..., ScipyFrozen],
+        parameters: Matrix,
+        measure: Measure,
+        contains: Callable[[Array], Array] = np.isfinite,
     ) -> None:
         self.freeze, self.parameters = freeze, parameters
-        self.support, self.measure = support, measure
-
-    @classmethod
-    def of(cls, family: Family, parameters: Matrix, measure: Measure | None = None) -> Parametric:
-        support = family.support
-        return cls(family.distribution, parameters, support, measure or measure_of(support))
+        self.measure, self.contains = measure, contains
 
     @cached_property
-    def law(self) -> Law:
+    def _frozen(self) -> Any:
         return self.freeze(*np.ascontiguousarray(self.parameters.T))
 
     def __len__(self) -> int:
         return len(self.parameters)
 
     def _take(self, rows: Vector) -> Parametric:
-        return Parametric(self.freeze, self.parameters[rows], self.support, self.measure)
+        return Parametric(self.freeze, self.parameters[rows], self.measure, self.contains)
 
     def _logpdf(self, y: Array) -> Array:
-        return np.where(_inside(self.support, y), log_density(self.law, y), -np.inf)
+        frozen = self._frozen
+        values = frozen.logpmf(y) if hasattr(frozen, "logpmf") else frozen.logpdf(y)
+        return np.where(np.isfinite(y) & self.contains(y), values, -np.inf)
 
     def _cdf(self, y: Array) -> Array:
-        return self.law.cdf(y)
+        return self._frozen.cdf(y)
 
     def _sf(self, y: Array) -> Array:
-        return self.law.sf(y)
+        return self._frozen.sf(y)
 
     def _ppf(self, p: Array) -> Array:
-        y = self.law.ppf(p)
+        y = self._frozen.ppf(p)
         # scipy puts a discrete distribution's 0 quantile one below its support.
-        return np.maximum(y, self.law.support()[0]) if self.measure.discrete else y
-
-    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
-        if self.measure.margins:
-            return self.law.rvs((size, len(self)), rng)
-        return super()._rvs(size, rng)
-
-    def _moment(self, name: str) -> Array:
-        if self.measure.margins:
-            columns = range(len(self.measure.margins))
-            return np.column_stack([self.margin(j)._moment(name) for j in columns])
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.array(getattr(self.law, name)(), float)
+        return np.maximum(y, self._frozen.support()[0]) if self.measure.discrete else y
 
     def mean(self) -> Array:
-        return self._moment("mean")
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.array(self._frozen.mean(), float)
 
     def var(self) -> Array:
-        return self._moment("var")
-
-    def margin(self, column: int) -> Parametric:
-        if not self.measure.margins:
-            super().margin(column)
-        return Parametric(
-            lambda *parameters: self.freeze(*parameters).margin(column),
-            self.parameters,
-            self.support.margins[column],
-            self.measure.margins[column],
-        )
-
-
-def _inside(support: Support, y: Array) -> Array:
-    margins = [_inside(margin, y[..., j]) for j, margin in enumerate(support.margins)]
-    return np.all(margins or [np.isfinite(y)], 0) & support.contains(y)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.array(self._frozen.var(), float)

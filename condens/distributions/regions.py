@@ -4,15 +4,22 @@ import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.base import Distribution
-from condens.distributions.mesh import TAIL, Mesh, snap
+from condens.distributions.mesh import LONGEST_LISTED_LATTICE, TAIL, Mesh
 
 Region = list[tuple[float, float]]
 
 # The number of points at which one row is evaluated, for callers that work in chunks.
 POINTS = 512
+# The mesh is refined this many times, each time in this many cells about a region's ends or a peak.
 ROUNDS, CELLS_A_ROUND = 8, 8
+# Above this level the tails that the mesh leaves out would matter.
 HIGHEST_LEVEL = 1 - 4 * TAIL
-NARROWEST_GAP = 1e-4
+# A gap in a region is closed if it holds less than this probability, and its log density is within
+# the second of the region's lowest.
+NARROWEST_GAP, SHALLOWEST_DIP = 1e-4, 0.01
+# Log densities are ranked to six decimals.
+RANKED_PRECISION = 1e6
+CLIMBING_ROUNDS = 10
 # A point mass is the mode if it is this probable, relative to the whole continuous part.
 MODAL_ATOM = 0.1
 
@@ -27,7 +34,7 @@ def mode(distribution: Distribution) -> Vector:
         mesh = mesh.split(mesh.log_density, CELLS_A_ROUND)
     rows = np.arange(len(distribution))
     if measure.discrete:
-        return mesh.edges[mesh.log_density.argmax(axis=0) + 1, rows]
+        return _lattice_mode(mesh)
     best = _rank(mesh).argmax(axis=0)
     lower = mesh.edges[np.maximum(best - 2, 0), rows]
     upper = mesh.edges[np.minimum(best + 3, len(mesh.edges) - 1), rows]
@@ -55,7 +62,7 @@ def highest_density(distribution: Distribution, level: float) -> list[Region]:
     if not measure.discrete:
         inside |= _cracks(mesh, inside)
     changes = np.diff(inside.astype(int), axis=0, prepend=0, append=0)
-    starts = snap(mesh.edges + (measure.step or 0), measure)
+    starts = measure.nearest(mesh.edges + (measure.step or 0))
     regions = []
     for row in range(len(distribution)):
         lower = starts[changes[:, row] == 1, row].tolist()
@@ -72,14 +79,14 @@ def entry_level(distribution: Distribution, y: Vector) -> Vector:
     """Return the level above which each row's highest-density region holds its `y`."""
     measure, rows = distribution.measure, np.arange(len(y))
     possible = distribution.logpdf(y) > -np.inf
-    y = snap(y, measure)
+    y = measure.nearest(y)
     mesh = Mesh.of(distribution)
     for _ in range(ROUNDS):
         cell, rank = _cell_of(mesh, y), _rank(mesh)
         priority = _border_mass(mesh, rank > rank[cell, rows])
         priority[cell, rows] = np.inf
         mesh = mesh.split(priority, CELLS_A_ROUND)
-    covered = (y >= snap(mesh.edges[0] + (measure.step or 0), measure)) & (y <= mesh.edges[-1])
+    covered = (y >= measure.nearest(mesh.edges[0] + (measure.step or 0))) & (y <= mesh.edges[-1])
     levels = np.where(covered & possible, _mass_ahead(mesh)[_cell_of(mesh, y), rows], 1.0)
     ahead = np.where(mesh.atoms > TAIL, _ahead(mesh.atoms, mesh.atoms), 1.0)
     for atom, level in zip(measure.atoms, ahead, strict=True):
@@ -87,12 +94,35 @@ def entry_level(distribution: Distribution, y: Vector) -> Vector:
     return levels
 
 
+def _lattice_mode(mesh: Mesh) -> Vector:
+    """The end of the densest cell, improved by the probabilities themselves on a long lattice.
+
+    There, differences of the CDF have too few digits to tell neighbouring points apart.
+    """
+    distribution, step = mesh.distribution, mesh.distribution.measure.step
+    assert step is not None
+    peak = mesh.edges[mesh.log_density.argmax(axis=0) + 1, np.arange(len(distribution))]
+    first, last = distribution.measure.nearest(mesh.edges[0] + step), mesh.edges[-1]
+    long = last - first > LONGEST_LISTED_LATTICE * step
+    if not long.any():
+        return peak
+    part, best, columns = distribution[long], peak[long], np.arange(long.sum())
+    # The peak so far comes first, so that it stays unless another point is more probable.
+    offsets = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4])[:, None]
+    stride = (last - first)[long] / LONGEST_LISTED_LATTICE
+    while (stride > step / 4).any():
+        points = part.measure.nearest(best + offsets * stride)
+        best, stride = points[part.logpdf(points).argmax(axis=0), columns], stride / 4
+    peak[long] = np.where(part.logpdf(first[long]) >= part.logpdf(best), first[long], best)
+    return peak
+
+
 def _climb(distribution: Distribution, lower: Vector, upper: Vector) -> Vector:
     """Find the density's peak within a bracket, which each round shrinks fourfold."""
     # From the middle outwards, so that a flat top gives its middle.
-    shares = np.array([4, 3, 5, 2, 6, 1, 7, 0, 8])[:, None] / 8
-    for _ in range(10):
-        points = (1 - shares) * lower + shares * upper
+    fractions = np.array([4, 3, 5, 2, 6, 1, 7, 0, 8])[:, None] / 8
+    for _ in range(CLIMBING_ROUNDS):
+        points = (1 - fractions) * lower + fractions * upper
         heights = distribution.logpdf(points)
         heights[np.isin(points, distribution.measure.atoms)] = -np.inf
         peak = points[heights.argmax(axis=0), np.arange(len(lower))]
@@ -107,7 +137,7 @@ def _rank(mesh: Mesh) -> Matrix:
     Without the rounding, errors in the last digit would scatter a flat density's region.
     """
     middle = (mesh.below[1:] + mesh.below[:-1]) / 2
-    return np.rint(mesh.log_density * 1e6) - np.abs(middle - mesh.below[-1] / 2)
+    return np.rint(mesh.log_density * RANKED_PRECISION) - np.abs(middle - mesh.below[-1] / 2)
 
 
 def _ahead(rank: Matrix, mass: Matrix) -> Matrix:
@@ -132,7 +162,7 @@ def _border_mass(mesh: Mesh, inside: Matrix) -> Matrix:
 def _cracks(mesh: Mesh, inside: Matrix) -> Matrix:
     """The cells of gaps that only rounding opened: of next to no mass, yet no dip in density."""
     mass, density = mesh.mass, mesh.log_density
-    high = density > np.where(inside, density, np.inf).min(axis=0) - 0.01
+    high = density > np.where(inside, density, np.inf).min(axis=0) - SHALLOWEST_DIP
     # The mass from each cell to the region on either side, which a dip or an end raises above 1.
     cost = np.where(inside, 0, np.where(high, mass, 1.0))
     reach = []

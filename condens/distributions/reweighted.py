@@ -10,16 +10,13 @@ import numpy as np
 from condens.arrays import Array, Vector
 from condens.distributions.base import Distribution
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import (
-    FARTHEST,
-    Tails,
-    TwoTailed,
-    between,
-    invert,
-    normal_score,
-    normal_tails,
-    tails,
-)
+from condens.distributions.tails import FARTHEST, Tails, between, normal_score, normal_tails
+from condens.distributions.two_tailed import TwoTailed, origin_of_tails
+
+# A level is lowered by this fraction of its nearer tail, and by two floats, before it is inverted.
+STEP_SLACK, TWO_FLOATS = 1e-12, 4e-16
+# A point mass is a sliver if it is under this fraction of its tail, or close to underflow.
+SLIVER, LEAST_MASS = 1e-7, 1e-290
 
 
 class Reweighted(TwoTailed):
@@ -29,10 +26,12 @@ class Reweighted(TwoTailed):
         self.base, self.measure = base, base.measure
 
     @abstractmethod
-    def forward(self, below: Array, above: Array) -> Tails: ...
+    def forward(self, below: Array, above: Array) -> Tails:
+        """From the base's tails at a point to this distribution's."""
 
     @abstractmethod
-    def backward(self, below: Array, above: Array) -> Tails: ...
+    def backward(self, below: Array, above: Array) -> Tails:
+        """The inverse of `forward`."""
 
     @abstractmethod
     def log_odds(self, below: Array, above: Array) -> Array:
@@ -41,43 +40,33 @@ class Reweighted(TwoTailed):
     def __len__(self) -> int:
         return len(self.base)
 
-    def tails(self, y: Array) -> Tails:
-        return self.forward(*tails(self.base, y))
+    def _tails(self, y: Array) -> Tails:
+        return self.forward(*self.base._tails(y))
 
-    def invert(self, below: Array, above: Array) -> Array:
-        if self.measure.discrete or self.measure.atoms:
+    def _invert(self, below: Array, above: Array) -> Array:
+        if self.measure.has_point_masses:
             # A level that is exactly the top of a step must not round onto the next step.
-            slack = np.where(above > 0, 1e-12 * np.minimum(below, above) + 4e-16 * below, 0)
+            slack = np.where(
+                above > 0, STEP_SLACK * np.minimum(below, above) + TWO_FLOATS * below, 0
+            )
             below, above = below - slack, above + slack
-        return invert(self.base, *self.backward(below, above))
+        return self.base._invert(*self.backward(below, above))
 
     def _logpdf(self, y: Array) -> Array:
-        log_base, (below, above) = self.base.logpdf(y), tails(self.base, y)
+        log_base, (below, above) = self.base.logpdf(y), self.base._tails(y)
         out = log_base + self.log_odds(below, above)
-        massive = self.measure.discrete | np.isin(y, self.measure.atoms)
+        massive = self.measure.has_mass(y)
         if massive.any():
             mass, step = np.where(massive, np.exp(log_base), 0), self.measure.step
-            start = self.tails(np.nextafter(y, -np.inf) if step is None else y - step)
+            start = self._tails(np.nextafter(y, -np.inf) if step is None else y - step)
             # The odds are constant over a sliver, whose difference of CDFs would cancel.
-            wide = mass > np.maximum(1e-7 * np.minimum(below, above), 1e-290)
+            wide = mass > np.maximum(SLIVER * np.minimum(below, above), LEAST_MASS)
             out = np.where(wide, np.log(between(start, self.forward(below, above))), out)
         return out
 
-    def _moment(self, values: Array, name: str) -> Array:
-        """Quadrature would give a finite number where a heavy-tailed base has none."""
-        root = self.base
-        while isinstance(root, Reweighted):
-            root = root.base
-        if isinstance(root, TwoTailed):
-            return values
-        bounded = np.isfinite(self.ppf(np.array([[0.0], [1.0]]))).all(axis=0)
-        return np.where(bounded | np.isfinite(own := getattr(root, name)()), values, own)
-
-    def mean(self) -> Array:
-        return self._moment(super().mean(), "mean")
-
-    def var(self) -> Array:
-        return self._moment(super().var(), "var")
+    @property
+    def origin_of_tails(self) -> Distribution | None:
+        return origin_of_tails(self.base)
 
 
 class Truncated(Reweighted):
@@ -93,15 +82,14 @@ class Truncated(Reweighted):
     @cached_property
     def _ends(self) -> tuple[Tails, Tails, Array]:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            start, end = (tails(self.base, np.array([[y]])) for y in (self.lower, self.upper))
+            start, end = (self.base._tails(np.array([[y]])) for y in (self.lower, self.upper))
         return start, end, between(start, end)
 
     def forward(self, below: Array, above: Array) -> Tails:
         start, end, mass = self._ends
         point = below, above
-        return np.minimum(between(start, point) / mass, 1), np.minimum(
-            between(point, end) / mass, 1
-        )
+        below, above = between(start, point) / mass, between(point, end) / mass
+        return np.minimum(below, 1), np.minimum(above, 1)
 
     def backward(self, below: Array, above: Array) -> Tails:
         start, end, mass = self._ends
@@ -110,8 +98,8 @@ class Truncated(Reweighted):
     def log_odds(self, below: Array, above: Array) -> Array:
         return -np.log(self._ends[2])
 
-    def invert(self, below: Array, above: Array) -> Array:
-        return np.clip(super().invert(below, above), self.lower, self.upper)
+    def _invert(self, below: Array, above: Array) -> Array:
+        return np.clip(super()._invert(below, above), self.lower, self.upper)
 
     def _logpdf(self, y: Array) -> Array:
         inside = (y >= self.lower) & (y <= self.upper)

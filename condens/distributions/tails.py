@@ -1,88 +1,18 @@
-"""Distributions that carry P(Y <= y) and P(Y > y) together, so that neither tail rounds away."""
+"""Probabilities held from both sides, P(Y <= y) with P(Y > y), so that no tail rounds away."""
 
-from __future__ import annotations
-
-from abc import abstractmethod
-from functools import cached_property
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from scipy import special
 
-from condens.arrays import Array, Matrix
-from condens.distributions.base import Distribution
-from condens.distributions.moments import moments
+from condens.arrays import Array
 
 Tails: TypeAlias = tuple[Array, Array]  # the probability at or below a point, and above it
 
+LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
 # Beyond this normal score a tail probability underflows.
 FARTHEST = 37.0
-# Below this, 1 - p has lost too many digits to stand for an upper tail.
-THIN = 1e-6
-
-
-class TwoTailed(Distribution):
-    """A distribution of one number, defined by `tails`, its inverse and its density."""
-
-    @abstractmethod
-    def tails(self, y: Array) -> Tails: ...
-
-    @abstractmethod
-    def invert(self, below: Array, above: Array) -> Array:
-        """The quantile at a level given from both sides."""
-
-    def _cdf(self, y: Array) -> Array:
-        return self.tails(y)[0]
-
-    def _sf(self, y: Array) -> Array:
-        return self.tails(y)[1]
-
-    def _ppf(self, p: Array) -> Array:
-        return self.invert(p, 1 - p)
-
-    @cached_property
-    def _moments(self) -> Matrix:
-        return moments(self)
-
-    def mean(self) -> Array:
-        return self._moments[0].copy()
-
-    def var(self) -> Array:
-        return self._moments[1].copy()
-
-
-def tails(distribution: Distribution, y: Array) -> Tails:
-    if isinstance(distribution, TwoTailed):
-        return distribution.tails(y)
-    return distribution.cdf(y), distribution.sf(y)
-
-
-def invert(distribution: Distribution, below: Array, above: Array) -> Array:
-    if isinstance(distribution, TwoTailed):
-        return distribution.invert(below, above)
-    y = distribution.ppf(np.where(above > 0, np.minimum(below, 1 - THIN), 1))
-    above = np.broadcast_to(above, y.shape)
-    if (far := (above > 0) & (above < THIN)).any():
-        y[far] = _far_quantile(distribution[np.nonzero(far)[1]], y[far], above[far])
-        return np.minimum(y, distribution.ppf(1.0))
-    return y
-
-
-def _far_quantile(distribution: Distribution, start: Array, above: Array) -> Array:
-    """Solve sf(y) = above upwards of `start`, by doubling and then bisection."""
-    step = distribution.measure.step
-    reach = np.maximum(start - distribution.ppf(0.5), step or np.spacing(np.abs(start)))
-    low = start - (step or 0)
-    while (short := (distribution.sf(low + reach) > above) & (reach < 1e300)).any():
-        low, reach = np.where(short, low + reach, low), np.where(short, 2 * reach, reach)
-    high = low + reach
-    for _ in range(45):
-        middle = low + (np.ceil((high - low) / (2 * step)) * step if step else (high - low) / 2)
-        short = distribution.sf(middle) > above
-        low, high = np.where(short, middle, low), np.where(short, high, middle)
-        if (high - low <= (step or 0)).all():
-            break
-    return high
 
 
 def normal_score(below: Array, above: Array) -> Array:
@@ -98,3 +28,19 @@ def normal_tails(score: Array) -> Tails:
 def between(start: Tails, end: Tails) -> Array:
     """The probability from one point to a higher one, taken from the nearer tail."""
     return np.maximum(np.where(end[0] < start[1], end[0] - start[0], start[1] - end[1]), 0)
+
+
+def log_between(
+    start: Tails, end: Tails, width: Array | float, log_density: Callable[[], Array]
+) -> Array:
+    """The log probability of a cell.
+
+    Where that underflows, the density within the cell times its `width` still tells how far out
+    the cell is. An open cell counts as one unit wide.
+    """
+    with np.errstate(divide="ignore"):
+        out = np.log(between(start, end))
+        lost = out == -np.inf
+        if not lost.any():
+            return out
+        return np.where(lost, log_density() + np.log(np.where(np.isinf(width), 1, width)), out)

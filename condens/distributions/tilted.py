@@ -13,11 +13,14 @@ from condens.distributions.base import Distribution
 from condens.distributions.reweighted import Reweighted
 from condens.distributions.tails import Tails
 
+# The levels that are spaced as normal scores reach this far, and the two ends take in the rest.
+WIDEST_SCORE = 3.6
+
 
 def spaced_levels(count: int) -> Vector:
     """Levels from 0 to 1, symmetric about 1/2, half spaced evenly and half as normal scores."""
-    score = np.linspace(-3.6, 3.6, 2001)
-    position = special.ndtr(score) + score / 7.2
+    score = np.linspace(-WIDEST_SCORE, WIDEST_SCORE, 2001)
+    position = special.ndtr(score) + score / (2 * WIDEST_SCORE)
     levels = special.ndtr(np.interp(np.linspace(position[0], position[-1], count), position, score))
     levels[0], levels[-1] = 0, 1
     return (levels + 1 - levels[::-1]) / 2
@@ -72,15 +75,16 @@ class Tilted(Reweighted):
         """The odds at the start of a cell, counted from either end, and their slope across it."""
         count, odds = len(self.nodes), self.table.odds
         at = self.index * count + np.where(upper, count - 1 - cell, cell)
-        start = odds.take(at)
-        return start, (odds.take(at + 1 - 2 * upper) - start) / np.diff(self.nodes)[cell]
+        start, end = odds.take(at), odds.take(at + np.where(upper, -1, 1))
+        return start, (end - start) / np.diff(self.nodes)[cell]
 
     def _first(self, upper: Array) -> Array:
         """Where each row starts in the flattened running integrals."""
-        return (upper * len(self.table.odds) + self.index) * len(self.nodes)
+        return (np.where(upper, len(self.table.odds), 0) + self.index) * len(self.nodes)
 
     def forward(self, below: Array, above: Array) -> Tails:
-        upper, (cell, past) = above < below, self._locate(np.minimum(below, above))
+        upper = above < below
+        cell, past = self._locate(np.minimum(below, above))
         start, slope = self._line(cell, upper)
         before = self.table.running.take(self._first(upper) + cell)
         return _both(before + past * (start + slope * past / 2), upper)
@@ -94,6 +98,7 @@ class Tilted(Reweighted):
         running, upper = self.table.running, above < below
         first, level = self._first(upper), np.minimum(below, above)
         cell, last = np.zeros(first.shape, int), len(self.nodes) - 2
+        # A binary search in every row at once, for the last cell that starts at or below the level.
         for power in reversed(range(last.bit_length())):
             further = np.minimum(cell + (1 << power), last)
             cell = np.where(running.take(first + further) <= level, further, cell)

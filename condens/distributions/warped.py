@@ -1,15 +1,14 @@
-"""A location-scale law on a transformed response."""
+"""A location-scale distribution on a transformed response."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from condens.arrays import Array, Vector
-from condens.distributions.base import Measure
+from condens.distributions.measure import Measure
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import Tails, TwoTailed, normal_score, normal_tails
-
-LOG_ROOT_TWO_PI = np.log(2 * np.pi) / 2
+from condens.distributions.tails import LOG_ROOT_TWO_PI, Tails, normal_score, normal_tails
+from condens.distributions.two_tailed import TwoTailed
 
 
 class Warped(TwoTailed):
@@ -31,10 +30,10 @@ class Warped(TwoTailed):
     def _residual(self, y: Array) -> Array:
         return (self.transform(y) - self.location) / self.scale
 
-    def tails(self, y: Array) -> Tails:
+    def _tails(self, y: Array) -> Tails:
         return normal_tails(self.shape(self._residual(y)))
 
-    def invert(self, below: Array, above: Array) -> Array:
+    def _invert(self, below: Array, above: Array) -> Array:
         residual = self.shape.inverse(normal_score(below, above))
         return self.transform.inverse(self.location + self.scale * residual)
 

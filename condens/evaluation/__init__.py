@@ -1,1 +1,1 @@
-"""Scores, calibration and folds, computed from distributions."""
+"""How well a model predicts: scores, diagnostics, summaries and comparisons."""

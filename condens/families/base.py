@@ -1,29 +1,41 @@
-"""What a family defines."""
+"""The class that a family is written as, and its fit to one sample."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from condens.arrays import Array, Matrix, Vector
-from condens.families.sample import Sample
-from condens.families.support import REAL, Support
+from condens.arrays import Vector
+from condens.distributions.parametric import ScipyFrozen
+from condens.distributions.scipy_style import ScipyStyle
+from condens.errors import InputError, suggestion
+from condens.families.likelihood import Likelihood
+from condens.families.registry import REGISTRY, find
+from condens.families.search import converged_mle
+from condens.families.sufficient import SufficientStatistics
+from condens.families.support_check import check_support
+from condens.observations import Observations
 
-if TYPE_CHECKING:
-    from condens.families.terms import Estimate, Term
 
-# A frozen scipy distribution whose parameters are arrays, or anything with the same methods.
-Law: TypeAlias = Any
+@dataclass(frozen=True)
+class Estimate:
+    """A maximum-likelihood fit. `impurity` is the mean of -log density at it."""
+
+    parameters: dict[str, float]
+    impurity: float
+    distribution: ScipyFrozen
 
 
-class Family:
-    """A parametric family with sufficient statistics.
+class Family(SufficientStatistics):
+    """A parametric family: a density, and a way to its maximum-likelihood estimate (MLE).
 
-    A subclass sets `name`, `parameters` and `support`, and defines `statistics`, `fit` and
-    `distribution`. Everything else is optional. Its instance attributes are its options: they are
-    saved with a fit, and passed back to the constructor by name.
+    A subclass sets `name`, `parameters` and `support`, and defines `distribution`. For trees it
+    also defines `statistics` and `fit`, which give the MLE from sums. Without those, `mle` finds
+    it by a search that needs `links`. Everything else is optional. Its instance attributes are its
+    options: they are saved with a fit, and passed back to the constructor by name.
 
     Attributes
     ----------
@@ -31,16 +43,22 @@ class Family:
         What ``family=`` calls it.
     parameters
         Their names, in the order that `fit` writes them and `distribution` takes them.
+    links
+        For each parameter, "identity", "log" or "logit": what maps its range onto the line.
     support
         A `Support`, such as ``families.POSITIVE``.
     fixed
         The parameters that a leaf does not estimate for itself.
+    ranges
+        By name, the least and the greatest value that a search may give a parameter.
     like_mean
         A parameter that says little beside the mean, which short reports leave out.
     maxima
         How many of the statistics, the last ones, combine by maximum instead of by sum.
     takes_exposure
         Whether a formula may have an offset. If so, define `exposed`.
+    takes_trials
+        Whether it models cbind(successes, failures). The exposure is then the number of trials.
 
     Examples
     --------
@@ -50,111 +68,64 @@ class Family:
     2.16
     """
 
-    name: ClassVar[str]
-    aliases: ClassVar[tuple[str, ...]] = ()
-    maxima: ClassVar[int] = 0
-    takes_exposure: ClassVar[bool] = False
-    # Typed as Any because a family may also define them as properties.
-    parameters: Any = ()
-    support: Any = REAL
-    fixed: Any = ()
-    like_mean: Any = None
-
-    def constants(self, sample: Sample) -> Vector:
-        """Numbers worked out once from all rows, for `statistics` and `fit`.
-
-        By default a typical value to centre by, and the floor on a standard deviation.
-        """
-        return np.array([sample.centre, sample.least_sd])
-
-    def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
-        """Each row's sufficient statistics, rows by statistics."""
-        raise NotImplementedError(f"{type(self).__name__} must define statistics().")
-
-    @staticmethod
-    def fit(means: Vector, constants: Vector, out: Vector) -> float:
-        """Write the MLE into `out` and return the mean of -log density at it, constants and all.
-
-        `means` holds the statistics' weighted means, or maxima. numba compiles this function, so
-        keep to arithmetic, loops and the `math` module.
-        """
-        raise NotImplementedError("A family must define fit().")
-
-    def distribution(self, *parameters: Any, **named: Any) -> Law:
-        """A frozen scipy distribution with these parameters, which are arrays."""
-        raise NotImplementedError(f"{type(self).__name__} must define distribution().")
-
-    def on_boundary(self, parameters: Matrix) -> Array | bool:
-        """Which rows of parameters give density 0 to a response that the family allows."""
-        return False
-
-    def exposed(self, parameters: Matrix, exposure: Vector) -> Matrix:
-        """The parameters of rows with this exposure, from those for an exposure of 1."""
-        return parameters * exposure[:, None]
-
-    def shared_range(self, sample: Sample) -> tuple[float, float] | None:
-        """Where to search for the last constant, if it is a parameter that all leaves share."""
-        return None
-
-    def standard_errors(self, parameters: Matrix, n: Vector) -> Matrix | None:
-        """Standard errors in closed form, where the likelihood's curvature does not give them."""
-        return None
-
     @classmethod
     def automatic(cls) -> Family | None:
         """What ``family="auto"`` offers of this class, if anything."""
         return cls()
 
-    def for_sample(self, sample: Sample) -> Family:
+    def for_sample(self, sample: Observations) -> Family:
         """The family fitted to this kind of response: for a vector, one copy for each column."""
-        from condens.families.product import Product
-
-        return Product(*[self] * len(sample.names)).for_sample(sample) if sample.is_vector else self
-
-    def terms(self) -> tuple[Term, ...]:
-        """The parts whose log-likelihoods add up to this family's."""
-        from condens.families.terms import Term
-
-        return (Term(self),)
+        if not sample.is_vector:
+            return self
+        copies = [self] * len(sample.names)
+        return REGISTRY["product"](*copies).for_sample(sample)
 
     def mle(
         self, y: ArrayLike, weights: ArrayLike | None = None, exposure: ArrayLike | None = None
     ) -> Estimate:
         """Fit the family to one sample: its `parameters`, `impurity` and `distribution`."""
-        from condens.families.terms import estimate
-
-        return estimate(self, Sample.of(y, weights, exposure))  # type: ignore[arg-type]
-
-    def options(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @property
-    def n_free(self) -> int:
-        """The number of parameters that a leaf estimates."""
-        return len(self.parameters) - len(self.fixed)
-
-    @property
-    def label(self) -> str:
-        """The name in reports, with any option that is a number."""
-        numbers = [f"{k}={v:g}" for k, v in self.options().items() if isinstance(v, float)]
-        return f"{self.name}({', '.join(numbers)})" if numbers else self.name
-
-    def __repr__(self) -> str:
-        given = (f"{k}={v!r}" for k, v in self.options().items() if v not in (None, (), False))
-        return f"{type(self).__name__}({', '.join(given)})"
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __hash__(self) -> int:
-        return hash(self.name)
+        return estimate(self, Observations.of(y, weights, exposure))
 
 
-def is_discrete(support: Support) -> bool:
-    """Whether a response, or every column of it, gets probabilities."""
-    return all(each.discrete for each in support.margins or (support,))
+class CompositeFamily(Family):
+    """A family that scipy lacks. It defines `distributions`, and `distribution` follows."""
+
+    def distribution(self, *parameters: Vector) -> ScipyStyle:
+        columns = np.broadcast_arrays(*parameters)
+        rows = np.column_stack([column.ravel() for column in columns]).astype(float)
+        return ScipyStyle(self.distributions(rows), columns[0].shape)
 
 
-def log_density(law: Law, y: Array) -> Array:
-    """A law's log density, which scipy calls by another name when it is a probability."""
-    return law.logpmf(y) if hasattr(law, "logpmf") else law.logpdf(y)
+def estimate(family: Family, sample: Observations) -> Estimate:
+    family = family.for_sample(sample)
+    check_support(family, sample)
+    if family.has_statistics_for(sample):
+        terms = [term.with_constants(sample) for term in family.terms()]
+        losses, parts = zip(*(term.solve(term.select(sample)[1]) for term in terms), strict=True)
+        values, impurity = np.hstack(parts)[0], sum(losses) / float(sample.weights.sum())
+    else:
+        likelihood = Likelihood.of(family, sample)
+        values = likelihood.maximum() if sample.is_vector else converged_mle(family, sample)
+        impurity = likelihood.log_loss(values)
+    parameters = dict(zip(family.parameters, values.tolist(), strict=True))
+    return Estimate(parameters, impurity, family.distribution(*values))
+
+
+def resolve(family: Any, trials: bool = False) -> Family:
+    """Return the family that a name, in any of its spellings, a class or an instance means.
+
+    As in R, "binomial" means the Bernoulli, unless the response has `trials`.
+    """
+    if isinstance(family, Family):
+        return family
+    if isinstance(family, type) and issubclass(family, Family):
+        return family()
+    if not isinstance(family, str):
+        raise InputError(f'A family is a name such as "gamma", or a Family, not {family!r}.')
+    found = find(family)
+    if found is None:
+        raise InputError(
+            f'There is no family "{family}".{suggestion(family, [*REGISTRY, "auto"])}\n'
+            f"The families are {', '.join(sorted(REGISTRY))}."
+        )
+    return REGISTRY["bernoulli"]() if found.name == "binomial" and not trials else found()

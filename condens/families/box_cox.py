@@ -4,19 +4,31 @@ import math
 from numbers import Real
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from condens.arrays import Array, Matrix, Vector
+from condens.arrays import Matrix, Vector
+from condens.distributions.parametric import ScipyFrozen
 from condens.errors import InputError
-from condens.families.base import Family, Law
+from condens.families.base import Family
+from condens.families.box_cox_normal import FAR, NORMAL, box_cox_normal
+from condens.families.box_cox_tails import box_cox_log_density, box_cox_log_survival
 from condens.families.positive import Positive
 from condens.families.registry import register
-from condens.families.sample import Sample
-from condens.families.scalar import HALF_LOG_2PI, floored_variance, look_up, tabulate
+from condens.families.scalar import (
+    HALF_LOG_2PI,
+    HIGHEST_CV_FLOOR,
+    floored_variance,
+    look_up,
+    tabulate,
+)
+from condens.observations import Observations
 
-# y > 0 truncates the normal this many standard deviations from its centre: 1 / (sigma * |nu|).
-# Beyond FAR the truncated mass is below the rounding of 1; NEAR keeps the MLE finite.
-NEAR, FAR = 0.25, 8.3
+# The truncation is kept this many standard deviations from the centre, so that the MLE is finite.
+NEAR = 0.25
+# The mean of y**nu is kept above the first, and a nu within the second of 0 is a log.
+LEAST_POWER, NEARLY_LOG = 1e-15, 1e-8
+# nu is sought between minus and plus the first, or as far as log(y**nu) stays within the second.
+WIDEST_NU, LARGEST_LOG_POWER = 3, 12
 
 
 def _truncation_table() -> Matrix:
@@ -27,64 +39,6 @@ def _truncation_table() -> Matrix:
 
 
 _DISTANCE = _truncation_table()
-
-
-class _BoxCoxNormal(stats.rv_continuous):
-    """The distribution of y / mu."""
-
-    def _argcheck(self, sigma: Array, nu: Array) -> Array:
-        return (sigma > 0) & np.isfinite(nu)
-
-    @staticmethod
-    def _limits(sigma: Array, nu: Array) -> tuple[Array, Array, Array]:
-        """The normal mass cut off below and above, and the mass kept."""
-        with np.errstate(divide="ignore"):
-            cut = special.ndtr(-1 / (sigma * np.abs(nu)))
-        return cut * (nu > 0), cut * (nu < 0), 1 - cut
-
-    def _logpdf(self, y: Array, sigma: Array, nu: Array) -> Array:
-        z = special.boxcox(y, nu) / sigma
-        scale = np.log(sigma * self._limits(sigma, nu)[2]) + HALF_LOG_2PI
-        return np.where(np.isfinite(z), special.xlogy(nu - 1, y) - z**2 / 2 - scale, -np.inf)
-
-    def _pdf(self, y: Array, sigma: Array, nu: Array) -> Array:
-        return np.exp(self._logpdf(y, sigma, nu))
-
-    def _cdf(self, y: Array, sigma: Array, nu: Array) -> Array:
-        below, _, kept = self._limits(sigma, nu)
-        return (special.ndtr(special.boxcox(y, nu) / sigma) - below) / kept
-
-    def _sf(self, y: Array, sigma: Array, nu: Array) -> Array:
-        _, above, kept = self._limits(sigma, nu)
-        return (special.ndtr(-special.boxcox(y, nu) / sigma) - above) / kept
-
-    def _ppf(self, p: Array, sigma: Array, nu: Array) -> Array:
-        below, _, kept = self._limits(sigma, nu)
-        y = special.inv_boxcox(sigma * special.ndtri(below + p * kept), nu)
-        return np.where(np.isnan(y), np.where(nu > 0, 0, np.inf), y)
-
-    def _stats(self, sigma: Array, nu: Array) -> tuple[Array, Array, None, None]:
-        """Moments by a tanh-sinh rule over sign(nu) * z, which starts at the truncation."""
-        sigma, nu = sigma[..., None], np.where(nu == 0, 1e-12, nu)[..., None]
-        distance = 1 / (sigma * np.abs(nu))
-        t = np.linspace(-4.5, 4.5, 181)
-        share = special.expit(np.pi * np.sinh(t))
-        near = distance <= FAR
-        reach = np.where(near | (nu > 0), np.minimum(distance, 10), 7.5)
-        offset = (reach + 10 + 2 * sigma) * share
-        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
-            ratio = np.where(near, np.log(offset / distance), np.log1p((offset - reach) / distance))
-            mass = np.cosh(t) * share * share[::-1] * np.exp(-((offset - reach) ** 2) / 2)
-            mass /= mass.sum(-1, keepdims=True)
-            y = np.where(mass > 1e-300, np.exp(np.maximum(ratio, -700) / nu), 0)
-            mean = (mass * y).sum(-1)
-            variance = (mass * (y - mean[..., None]) ** 2).sum(-1)
-        # With nu < 0 the upper tail is a Pareto's, of index -nu.
-        index = np.where(near & (nu < 0), -nu, np.inf)[..., 0]
-        return np.where(index > 1, mean, np.inf), np.where(index > 2, variance, np.inf), None, None
-
-
-_box_cox_normal = _BoxCoxNormal(a=0.0, name="box_cox")
 
 
 @register
@@ -104,6 +58,7 @@ class BoxCox(Positive):
     name = "box_cox"
     aliases = ("bccg", "lms")
     parameters = ("mu", "sigma", "nu")
+    links = ("log", "log", "identity")
     like_mean = "mu"
     fixed = ("nu",)
 
@@ -113,15 +68,19 @@ class BoxCox(Positive):
         self.nu = None if nu is None else float(nu)
         self.light_tail = bool(light_tail)
 
-    def constants(self, sample: Sample) -> Vector:
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return {"nu": (0.0 if self.light_tail else -WIDEST_NU, WIDEST_NU)}
+
+    def constants(self, sample: Observations) -> Vector:
         return np.append(super().constants(sample), self.nu or 0.0)
 
-    def shared_range(self, sample: Sample) -> tuple[float, float] | None:
+    def shared_range(self, sample: Observations) -> tuple[float, float] | None:
         if self.nu is not None:
             return None
         # A stronger power would round the values at one end to the same number.
         reach = np.abs(np.log(sample.distinct[[0, -1]] / sample.centre)).max()
-        limit = 12 / max(reach, 4)
+        limit = LARGEST_LOG_POWER / max(reach, LARGEST_LOG_POWER / WIDEST_NU)
         return 0.0 if self.light_tail else -limit, limit
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -132,25 +91,32 @@ class BoxCox(Positive):
     def fit(means: Vector, constants: Vector, out: Vector) -> float:
         nu, centre = constants[3], means[0]
         spread = max(means[1] - centre**2, 0.0)
-        power = max(1 + nu * centre, 1e-15)
-        least_sd = power * min(constants[1] * math.exp(-means[2]), 0.3)
+        power = max(1 + nu * centre, LEAST_POWER)
+        least_sd = power * min(constants[1] * math.exp(-means[2]), HIGHEST_CV_FLOOR)
         variance = floored_variance(spread, means[1], least_sd)
         sd, log_kept = math.sqrt(variance), 0.0
         if power < FAR * sd * abs(nu):
+            # The truncation matters: match a truncated normal's mean and variance to the rows'.
             gap = power / abs(nu)
             distance = look_up(_DISTANCE, gap / sd)
             sd = (math.sqrt((distance**2 + 4) * gap**2 + 4 * variance) - distance * gap) / 2
             power = distance * sd * abs(nu)
             centre = (power - 1) / nu
             log_kept = math.log(math.erfc(-distance / math.sqrt(2)) / 2)
-        out[0] = constants[0] * math.exp(math.log(power) / nu if abs(nu) > 1e-8 else centre)
+        out[0] = constants[0] * math.exp(math.log(power) / nu if abs(nu) > NEARLY_LOG else centre)
         out[1] = sd / power
         out[2] = nu
         normal = HALF_LOG_2PI + math.log(sd) + (spread + (means[0] - centre) ** 2) / (2 * sd**2)
         return constants[2] + normal + log_kept - (nu - 1) * means[2]
 
-    def distribution(self, mu: Vector, sigma: Vector, nu: Vector) -> Law:
-        return _box_cox_normal(sigma, nu, scale=mu)
+    def distribution(self, mu: Vector, sigma: Vector, nu: Vector) -> ScipyFrozen:
+        return box_cox_normal(sigma, nu, scale=mu)
+
+    def log_density(self, y: Vector, mu: Vector, sigma: Vector, nu: Vector) -> Vector:
+        return box_cox_log_density(NORMAL, y, mu, sigma, nu)
+
+    def log_survival(self, y: Vector, mu: Vector, sigma: Vector, nu: Vector) -> Vector:
+        return box_cox_log_survival(NORMAL, y, mu, sigma, nu)
 
     @classmethod
     def automatic(cls) -> Family:

@@ -6,11 +6,15 @@ import numpy as np
 from scipy import special
 
 from condens.arrays import Matrix, Vector
-from condens.families import laws
-from condens.families.base import Family, Law
+from condens.distributions.parametric import ScipyFrozen
+from condens.families import scipy_fixes
+from condens.families.base import Family
 from condens.families.registry import register
 from condens.families.scalar import HALF_LOG_2PI, look_up, tabulate
 from condens.families.support import ANGLES
+
+# The floor on the standard deviation, in radians, lies between these.
+LEAST_SD, HIGHEST_SD_FLOOR = 1e-5, 0.5
 
 
 def _tables() -> tuple[Matrix, Matrix]:
@@ -31,6 +35,7 @@ class VonMises(Family):
 
     name = "von_mises"
     parameters = ("mu", "kappa")
+    links = ("identity", "log")
     like_mean = "mu"
     support = ANGLES
 
@@ -40,14 +45,14 @@ class VonMises(Family):
     @staticmethod
     def fit(means: Vector, constants: Vector, out: Vector) -> float:
         length = min(max(math.hypot(means[0], means[1]), 1e-300), 1.0)
-        least_sd = min(max(constants[1], 1e-5), 0.5)
+        least_sd = min(max(constants[1], LEAST_SD), HIGHEST_SD_FLOOR)
         at = math.log(length / max(1 - length, least_sd**2 / 2))
         out[0] = math.atan2(means[1], means[0])
         out[1] = math.exp(look_up(_LOG_KAPPA, at))
         return 2 * HALF_LOG_2PI + look_up(_LOG_BESSEL, at) + out[1] * (1 - length)
 
-    def distribution(self, mu: Vector, kappa: Vector) -> Law:
-        return laws.von_mises(kappa, loc=mu)
+    def distribution(self, mu: Vector, kappa: Vector) -> ScipyFrozen:
+        return scipy_fixes.von_mises(kappa, loc=mu)
 
     @classmethod
     def automatic(cls) -> None:

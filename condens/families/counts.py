@@ -6,12 +6,19 @@ import numpy as np
 from scipy import special, stats
 
 from condens.arrays import Matrix, Vector
+from condens.distributions.parametric import ScipyFrozen
 from condens.errors import check_positive
-from condens.families.base import Family, Law
+from condens.families import count_distributions, count_formulas
+from condens.families.base import Family
 from condens.families.registry import register
-from condens.families.sample import Sample
 from condens.families.scalar import xlogx
 from condens.families.support import BINARY, COUNTS
+from condens.observations import Observations
+
+# The negative binomial's size is sought from the first up to the second times the mean, with that
+# upper end kept within LARGEST_SIZES.
+LEAST_SIZE, POISSON_SIZE = 1e-4, 1e3
+LARGEST_SIZES = 1e6, 1e11
 
 
 @register
@@ -21,6 +28,7 @@ class Poisson(Family):
     name = "poisson"
     aliases = ("pois",)
     parameters = ("lambda",)
+    links = ("log",)
     like_mean = "lambda"
     support = COUNTS
     takes_exposure = True
@@ -33,8 +41,11 @@ class Poisson(Family):
         out[0] = means[0] / means[1]
         return means[0] - means[1] * xlogx(out[0]) + means[2]
 
-    def distribution(self, rate: Vector) -> Law:
-        return stats.poisson(rate)
+    def distribution(self, rate: Vector) -> ScipyFrozen:
+        return count_distributions.poisson(rate)
+
+    def log_density(self, y: Vector, rate: Vector) -> Vector:
+        return count_formulas.poisson(y, rate)
 
     def on_boundary(self, parameters: Matrix) -> Vector:
         return parameters[:, 0] == 0
@@ -56,6 +67,7 @@ class NegativeBinomial(Family):
     name = "negative_binomial"
     aliases = ("nbinom", "negbin", "nb")
     parameters = ("size", "mu")
+    links = ("log", "log")
     like_mean = "mu"
     fixed = ("size",)
     support = COUNTS
@@ -66,14 +78,14 @@ class NegativeBinomial(Family):
             check_positive("size", size)
         self.size = None if size is None else float(size)
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.array([self.size or 1.0])
 
-    def shared_range(self, sample: Sample) -> tuple[float, float] | None:
-        # At the top it is a Poisson in all but name, and scipy's probabilities are still accurate.
+    def shared_range(self, sample: Observations) -> tuple[float, float] | None:
+        # At the top it is a Poisson in all but name, and the sums of statistics still hold digits.
         typical = float(np.average(sample.exposure, weights=sample.weights))
-        top = np.clip(1e3 * np.average(sample.y, weights=sample.weights), 1e6, 1e11)
-        return None if self.size else (1e-4 / typical, top / typical)
+        top = np.clip(POISSON_SIZE * np.average(sample.y, weights=sample.weights), *LARGEST_SIZES)
+        return None if self.size else (LEAST_SIZE / typical, top / typical)
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         size = constants[0] * exposure
@@ -88,8 +100,11 @@ class NegativeBinomial(Family):
             return 0.0
         return means[2] + means[1] * (size * math.log1p(mu / size) + mu * math.log1p(size / mu))
 
-    def distribution(self, size: Vector, mu: Vector) -> Law:
-        return stats.nbinom(size, size / (size + mu))
+    def distribution(self, size: Vector, mu: Vector) -> ScipyFrozen:
+        return count_distributions.negative_binomial(size, mu)
+
+    def log_density(self, y: Vector, size: Vector, mu: Vector) -> Vector:
+        return count_formulas.negative_binomial(y, size, mu)
 
     def on_boundary(self, parameters: Matrix) -> Vector:
         return parameters[:, 1] == 0
@@ -102,6 +117,7 @@ class Geometric(Family):
     name = "geometric"
     aliases = ("geom",)
     parameters = ("prob",)
+    links = ("logit",)
     like_mean = "prob"
     support = COUNTS
 
@@ -111,10 +127,16 @@ class Geometric(Family):
     @staticmethod
     def fit(means: Vector, constants: Vector, out: Vector) -> float:
         out[0] = 1 / (1 + means[0])
-        return math.log1p(means[0]) + means[0] * math.log1p(1 / means[0]) if means[0] else 0.0
+        if means[0] == 0:
+            return 0.0
+        return math.log1p(means[0]) + means[0] * math.log1p(1 / means[0])
 
-    def distribution(self, prob: Vector) -> Law:
-        return stats.nbinom(1, prob)
+    def distribution(self, prob: Vector) -> ScipyFrozen:
+        return count_distributions.negative_binomial(1.0, (1 - prob) / prob)
+
+    @np.errstate(divide="ignore")
+    def log_density(self, y: Vector, prob: Vector) -> Vector:
+        return np.log(prob) + special.xlog1py(y, -prob)
 
     def on_boundary(self, parameters: Matrix) -> Vector:
         return parameters[:, 0] == 1
@@ -125,8 +147,8 @@ class Bernoulli(Family):
     """1, or a factor's second level, with probability `prob`."""
 
     name = "bernoulli"
-    aliases = ("binomial",)
     parameters = ("prob",)
+    links = ("logit",)
     like_mean = "prob"
     support = BINARY
 
@@ -139,8 +161,12 @@ class Bernoulli(Family):
         out[0] = means[0] / (means[0] + means[1])
         return -xlogx(out[0]) - xlogx(1 - out[0])
 
-    def distribution(self, prob: Vector) -> Law:
+    def distribution(self, prob: Vector) -> ScipyFrozen:
         return stats.bernoulli(prob)
+
+    @np.errstate(divide="ignore")
+    def log_density(self, y: Vector, prob: Vector) -> Vector:
+        return np.where(y == 1, np.log(prob), np.log1p(-prob))
 
     def on_boundary(self, parameters: Matrix) -> Vector:
         return (parameters[:, 0] == 0) | (parameters[:, 0] == 1)

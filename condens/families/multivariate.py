@@ -9,35 +9,49 @@ import numpy as np
 from scipy import special, stats
 
 from condens.arrays import Array, Matrix, Vector
-from condens.families.base import Family, Law
-from condens.families.logit_margin import logistic_normal_margin
+from condens.distributions import Distribution, Parametric
+from condens.distributions.joint import Joint
+from condens.distributions.logistic_normal import LogisticNormalMargin
+from condens.families.base import Family
+from condens.families.positive import Lognormal
 from condens.families.registry import register
-from condens.families.sample import Sample
 from condens.families.scalar import HALF_LOG_2PI
 from condens.families.support import POSITIVE, REAL, Support, vector
 from condens.families.vector import VectorFamily, closed
+from condens.observations import Observations
+
+# As a fraction of the mean square. It keeps the covariance far enough from singular to factorise.
+LEAST_CONDITIONAL_VARIANCE = 1e-10
 
 
-class _NormalLaw:
-    def __init__(self, family: TransformedNormal, mean: Array, covariance: Array) -> None:
-        self.family, self.centre, self.covariance = family, mean, covariance
+class TransformedNormalDistribution(Joint):
+    """`family.forward` of the response is normal, with each row's `centre` and `covariance`."""
 
-    def logpdf(self, y: Array) -> Array:
-        support = self.family.support
-        inside = support.contains(y) & (support.margins[0].contains(y) & np.isfinite(y)).all(-1)
+    def __init__(self, family: TransformedNormal, centre: Matrix, covariance: Array) -> None:
+        self.family, self.centre, self.covariance = family, centre, covariance
+        self.measure = family.support.measure
+
+    def __len__(self) -> int:
+        return len(self.centre)
+
+    def _take(self, rows: Vector) -> TransformedNormalDistribution:
+        return TransformedNormalDistribution(self.family, self.centre[rows], self.covariance[rows])
+
+    def _logpdf(self, y: Array) -> Array:
+        inside = self.family.support.contains_vector(y)
         z, log_jacobian = self.family.forward(np.where(inside[..., None], y, 0.5))
         root = np.linalg.cholesky(self.covariance)
-        white = np.einsum("...ij,...j->...i", np.linalg.inv(root), z - self.centre)
+        whitened = np.einsum("...ij,...j->...i", np.linalg.inv(root), z - self.centre)
         scale = np.log(np.diagonal(root, 0, -2, -1)) + HALF_LOG_2PI
-        return np.where(inside, log_jacobian - (scale + white**2 / 2).sum(-1), -np.inf)
+        return np.where(inside, log_jacobian - (scale + whitened**2 / 2).sum(-1), -np.inf)
 
-    def margin(self, column: int) -> Law:
+    def _margin(self, column: int) -> Distribution:
         return self.family.margin(self.centre, self.covariance, column)
 
-    def rvs(self, size: tuple[int, ...], random_state: np.random.Generator) -> Array:
-        white = random_state.standard_normal((*size, self.centre.shape[-1]))
-        noise = np.einsum("...ij,...j->...i", np.linalg.cholesky(self.covariance), white)
-        return self.family.backward(self.centre + noise)
+    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
+        standard = rng.standard_normal((size, *self.centre.shape))
+        errors = np.einsum("...ij,...j->...i", np.linalg.cholesky(self.covariance), standard)
+        return self.family.backward(self.centre + errors)
 
 
 class TransformedNormal(VectorFamily):
@@ -56,7 +70,7 @@ class TransformedNormal(VectorFamily):
     def backward(self, z: Array) -> Array:
         raise NotImplementedError
 
-    def margin(self, mean: Array, covariance: Array, column: int) -> Law:
+    def margin(self, mean: Array, covariance: Array, column: int) -> Distribution:
         raise NotImplementedError
 
     @property
@@ -66,8 +80,8 @@ class TransformedNormal(VectorFamily):
             *(f"cor[{a}, {b}]" for a, b in combinations(self.coordinates, 2)),
         )
 
-    def constants(self, sample: Sample) -> Vector:
-        columns = Sample.of(self.forward(sample.y)[0]).columns
+    def constants(self, sample: Observations) -> Vector:
+        columns = Observations.of(self.forward(sample.y)[0]).columns
         return np.array([*(c.centre for c in columns), *(c.least_sd for c in columns)])
 
     def statistics(self, y: Matrix, exposure: Vector, constants: Vector) -> Matrix:
@@ -91,7 +105,9 @@ class TransformedNormal(VectorFamily):
                 if j < i:
                     root[i, j] = left / root[j, j]
                     continue
-                variance = max(left, constants[d + i] ** 2, 1e-10 * means[row + i])
+                variance = max(
+                    left, constants[d + i] ** 2, LEAST_CONDITIONAL_VARIANCE * means[row + i]
+                )
                 root[i, i] = math.sqrt(variance)
                 inverse[i, i] = variance - left
                 out[i] = constants[i] + means[i]
@@ -116,13 +132,14 @@ class TransformedNormal(VectorFamily):
         sd, correlation = parameters[:, d : 2 * d], parameters[:, 2 * d :]
         return np.hstack([sd, sd / math.sqrt(2), 1 - correlation**2]) / np.sqrt(n)[:, None]
 
-    def distribution(self, *parameters: Vector) -> Law:
-        d, values = len(self.coordinates), np.stack(parameters, -1)
-        correlation = np.ones((*values.shape[:-1], d, d))
+    def distributions(self, parameters: Matrix) -> Distribution:
+        d = len(self.coordinates)
+        mean, sd, correlations = np.split(parameters, [d, 2 * d], axis=1)
+        correlation = np.ones((len(parameters), d, d))
         i, j = np.triu_indices(d, 1)
-        correlation[..., i, j] = correlation[..., j, i] = values[..., 2 * d :]
-        sd = values[..., d : 2 * d]
-        return _NormalLaw(self, values[..., :d], correlation * sd[..., None] * sd[..., None, :])
+        correlation[:, i, j] = correlation[:, j, i] = correlations
+        covariance = correlation * sd[:, :, None] * sd[:, None, :]
+        return TransformedNormalDistribution(self, mean, covariance)
 
 
 @register
@@ -136,7 +153,7 @@ class MultivariateGaussian(TransformedNormal):
         super().__init__(names)
         self.simplex = simplex
 
-    def for_sample(self, sample: Sample) -> Family:
+    def for_sample(self, sample: Observations) -> Family:
         return type(self)(sample.names, sample.is_composition) if sample.is_vector else self
 
     @property
@@ -153,10 +170,13 @@ class MultivariateGaussian(TransformedNormal):
     def backward(self, z: Array) -> Array:
         return np.concatenate([z, 1 - z.sum(-1, keepdims=True)], -1) if self.simplex else z
 
-    def margin(self, mean: Array, covariance: Array, column: int) -> Law:
+    def margin(self, mean: Array, covariance: Array, column: int) -> Distribution:
         if column == len(self.coordinates):
-            return stats.norm(1 - mean.sum(-1), np.sqrt(covariance.sum((-2, -1))))
-        return stats.norm(mean[..., column], np.sqrt(covariance[..., column, column]))
+            # The last share is 1 less the sum of the others.
+            centre, variance = 1 - mean.sum(axis=1), covariance.sum(axis=(1, 2))
+        else:
+            centre, variance = mean[:, column], covariance[:, column, column]
+        return Parametric(stats.norm, np.column_stack([centre, np.sqrt(variance)]), REAL.measure)
 
 
 @register
@@ -176,9 +196,9 @@ class MultivariateLognormal(TransformedNormal):
     def backward(self, z: Array) -> Array:
         return np.exp(z)
 
-    def margin(self, mean: Array, covariance: Array, column: int) -> Law:
-        sdlog = np.sqrt(covariance[..., column, column])
-        return stats.lognorm(sdlog, scale=np.exp(mean[..., column]))
+    def margin(self, mean: Array, covariance: Array, column: int) -> Distribution:
+        sdlog = np.sqrt(covariance[:, column, column])
+        return Lognormal().distributions(np.column_stack([mean[:, column], sdlog]))
 
 
 @register
@@ -202,5 +222,5 @@ class LogisticNormal(TransformedNormal):
     def backward(self, z: Array) -> Array:
         return special.softmax(np.insert(z, z.shape[-1], 0, -1), -1)
 
-    def margin(self, mean: Array, covariance: Array, column: int) -> Law:
-        return logistic_normal_margin(mean, covariance, column)
+    def margin(self, mean: Array, covariance: Array, column: int) -> Distribution:
+        return LogisticNormalMargin(mean, covariance, column)

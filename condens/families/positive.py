@@ -1,7 +1,8 @@
 """Families for positive numbers.
 
 Their statistics are of y over a typical value, ``constants[0]``, so that a change of units
-changes no rounding. ``constants[1]`` is the floor on the standard deviation.
+changes no rounding. ``constants[1]`` is the floor on the standard deviation in those units, and
+``constants[2]`` the log of the typical value, which is the Jacobian in every log loss.
 """
 
 import math
@@ -10,38 +11,73 @@ import numpy as np
 from scipy import special, stats
 
 from condens.arrays import Matrix, Vector
+from condens.distributions.parametric import ScipyFrozen
 from condens.errors import check_positive
-from condens.families import laws
-from condens.families.base import Family, Law
+from condens.families import scipy_fixes
+from condens.families.base import Family
+from condens.families.large_shapes import poisson_log_probability
+from condens.families.log_tails import (
+    gamma_log_tail,
+    inverse_gaussian_log_survival,
+    log_positive,
+    normal_log_density,
+    normal_log_survival,
+)
 from condens.families.registry import register
-from condens.families.sample import Sample
 from condens.families.scalar import (
     HALF_LOG_2PI,
+    HIGHEST_CV_FLOOR,
     compilable,
     floored_variance,
+    least_cv,
     look_up,
     tabulate,
 )
 from condens.families.support import NON_NEGATIVE, POSITIVE
+from condens.observations import Observations
+
+# The search for Weibull's shape begins here, and ends where log(y**shape) would reach the second.
+LEAST_WEIBULL_SHAPE, LARGEST_LOG_POWER = 0.01, 600
 
 
 class Positive(Family):
     support = POSITIVE
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         """The scale, the floor on the standard deviation in its units, and its log."""
         scale = sample.centre or 1.0
         return np.array([scale, sample.least_sd / scale, math.log(scale)])
 
 
-@compilable
-def least_cv(least_sd: float, mean: float) -> float:
-    """The floor on sd / mean.
+class ScaledByExposure(Positive):
+    """A family whose rows are their exposure times a draw from one distribution.
 
-    Below 1e-5 scipy's densities lose their accuracy. The upper limit is for values far smaller
-    than the resolution, such as 1e-9 standing in for 0 among whole numbers.
+    Its statistics are those of y / exposure. With an offset, log(exposure) follows as a third, for
+    the Jacobian.
     """
-    return min(max(least_sd / mean, 1e-5), 0.3)
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # A user's subclass may have its own statistics or fit, which know nothing of exposures.
+        cls.takes_exposure = vars(cls).get("takes_exposure", False)
+
+    def constants(self, sample: Observations) -> Vector:
+        if sample.given_exposure is None:
+            return super().constants(sample)
+        scale = Observations.of(sample.y / sample.exposure).centre
+        least_sd = sample.least_sd / np.median(sample.exposure)
+        return np.array([scale, least_sd / scale, math.log(scale)])
+
+    def row_statistics(self, sample: Observations, constants: Vector) -> Matrix:
+        statistics = super().row_statistics(sample, constants)
+        if sample.given_exposure is None:
+            return statistics
+        return np.column_stack([statistics, np.log(sample.exposure)])
+
+
+@compilable
+def _mean_log_exposure(means: Vector) -> float:
+    return means[2] if len(means) > 2 else 0.0
 
 
 def _gamma_tables() -> tuple[Matrix, Matrix]:
@@ -63,53 +99,81 @@ _SHAPE_TIMES_GAP, _SHAPE_TERM = _gamma_tables()
 
 
 @register
-class Gamma(Positive):
+class Gamma(ScaledByExposure):
     """Density proportional to y**(shape - 1) * exp(-rate * y), as R's dgamma."""
 
     name = "gamma"
     parameters = ("shape", "rate")
+    links = ("log", "log")
     like_mean = "rate"
+    takes_exposure = True
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
-        scaled = y / constants[0]
+        scaled = y / exposure / constants[0]
         return np.column_stack([scaled, np.log(scaled)])
 
     @staticmethod
     def fit(means: Vector, constants: Vector, out: Vector) -> float:
-        gap = max(math.log(means[0]) - means[1], 0.0)
-        floored = max(gap, least_cv(constants[1], means[0]) ** 2 / 2)
-        at = math.log(floored)
-        out[0] = look_up(_SHAPE_TIMES_GAP, at) / floored
-        out[1] = out[0] / (means[0] * constants[0])
-        return constants[2] + means[1] + out[0] * gap + look_up(_SHAPE_TERM, at)
+        mean, mean_log = means[0], means[1]
+        gap = max(math.log(mean) - mean_log, 0.0)
+        floored = max(gap, least_cv(constants[1], mean) ** 2 / 2)
+        log_gap = math.log(floored)
+        shape = look_up(_SHAPE_TIMES_GAP, log_gap) / floored
+        out[0] = shape
+        out[1] = shape / (mean * constants[0])
+        loss = constants[2] + mean_log + shape * gap + look_up(_SHAPE_TERM, log_gap)
+        return loss + _mean_log_exposure(means)
 
-    def distribution(self, shape: Vector, rate: Vector) -> Law:
-        return stats.gamma(shape, scale=1 / rate)
+    def exposed(self, parameters: Matrix, exposure: Vector) -> Matrix:
+        return np.column_stack([parameters[:, 0], parameters[:, 1] / exposure])
+
+    def distribution(self, shape: Vector, rate: Vector) -> ScipyFrozen:
+        return scipy_fixes.gamma(shape, scale=1 / rate)
+
+    def log_density(self, y: Vector, shape: Vector, rate: Vector) -> Vector:
+        return poisson_log_probability(shape - 1, rate * y) + np.log(rate)
+
+    def log_survival(self, y: Vector, shape: Vector, rate: Vector) -> Vector:
+        return gamma_log_tail(shape, log_positive(rate * y), upper=True)
 
 
 @register
-class Lognormal(Positive):
+class Lognormal(ScaledByExposure):
     """A normal distribution of log y, as R's dlnorm."""
 
     name = "lognormal"
     aliases = ("lnorm",)
     parameters = ("meanlog", "sdlog")
+    links = ("identity", "log")
     like_mean = "meanlog"
+    takes_exposure = True
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
-        logs = np.log(y / constants[0])
+        logs = np.log(y / exposure / constants[0])
         return np.column_stack([logs, logs**2])
 
     @staticmethod
     def fit(means: Vector, constants: Vector, out: Vector) -> float:
         spread = max(means[1] - means[0] ** 2, 0.0)
-        variance = floored_variance(spread, means[1], min(constants[1] * math.exp(-means[0]), 0.3))
+        least_sd = min(constants[1] * math.exp(-means[0]), HIGHEST_CV_FLOOR)
+        variance = floored_variance(spread, means[1], least_sd)
         out[0] = constants[2] + means[0]
         out[1] = math.sqrt(variance)
-        return out[0] + HALF_LOG_2PI + 0.5 * (math.log(variance) + spread / variance)
+        loss = out[0] + HALF_LOG_2PI + 0.5 * (math.log(variance) + spread / variance)
+        return loss + _mean_log_exposure(means)
 
-    def distribution(self, meanlog: Vector, sdlog: Vector) -> Law:
-        return stats.lognorm(sdlog, scale=np.exp(meanlog))
+    def exposed(self, parameters: Matrix, exposure: Vector) -> Matrix:
+        return np.column_stack([parameters[:, 0] + np.log(exposure), parameters[:, 1]])
+
+    def distribution(self, meanlog: Vector, sdlog: Vector) -> ScipyFrozen:
+        return scipy_fixes.lognormal(sdlog, scale=np.exp(meanlog))
+
+    def log_density(self, y: Vector, meanlog: Vector, sdlog: Vector) -> Vector:
+        logs = np.log(y)
+        return normal_log_density((logs - meanlog) / sdlog) - np.log(sdlog) - logs
+
+    def log_survival(self, y: Vector, meanlog: Vector, sdlog: Vector) -> Vector:
+        return normal_log_survival((log_positive(y) - meanlog) / sdlog)
 
 
 @register
@@ -119,6 +183,7 @@ class Exponential(Positive):
     name = "exponential"
     aliases = ("exp",)
     parameters = ("rate",)
+    links = ("log",)
     like_mean = "rate"
     support = NON_NEGATIVE
 
@@ -131,8 +196,14 @@ class Exponential(Positive):
         out[0] = 1 / (mean * constants[0])
         return constants[2] + math.log(mean) + means[0] / mean
 
-    def distribution(self, rate: Vector) -> Law:
+    def distribution(self, rate: Vector) -> ScipyFrozen:
         return stats.expon(scale=1 / rate)
+
+    def log_density(self, y: Vector, rate: Vector) -> Vector:
+        return np.log(rate) - rate * y
+
+    def log_survival(self, y: Vector, rate: Vector) -> Vector:
+        return -rate * np.maximum(y, 0)
 
 
 @register
@@ -142,6 +213,7 @@ class InverseGaussian(Positive):
     name = "inverse_gaussian"
     aliases = ("invgauss", "wald")
     parameters = ("mean", "shape")
+    links = ("log", "log")
     like_mean = "mean"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -157,8 +229,15 @@ class InverseGaussian(Positive):
         varying = 3 * means[2] + math.log(dispersion) + spread / dispersion
         return constants[2] + HALF_LOG_2PI + varying / 2
 
-    def distribution(self, mean: Vector, shape: Vector) -> Law:
-        return laws.inverse_gaussian(mean / shape, scale=shape)
+    def distribution(self, mean: Vector, shape: Vector) -> ScipyFrozen:
+        return scipy_fixes.inverse_gaussian(mean / shape, scale=shape)
+
+    def log_density(self, y: Vector, mean: Vector, shape: Vector) -> Vector:
+        root = np.sqrt(shape / y)
+        return normal_log_density(root * (y / mean - 1)) + np.log(root) - np.log(y)
+
+    def log_survival(self, y: Vector, mean: Vector, shape: Vector) -> Vector:
+        return inverse_gaussian_log_survival(np.maximum(y, 0) / mean, shape / mean)
 
 
 @register
@@ -167,6 +246,7 @@ class Rayleigh(Positive):
 
     name = "rayleigh"
     parameters = ("scale",)
+    links = ("log",)
     like_mean = "scale"
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -178,8 +258,14 @@ class Rayleigh(Positive):
         out[0] = constants[0] * math.sqrt(means[0])
         return constants[2] + math.log(means[0]) - means[1] + 1
 
-    def distribution(self, scale: Vector) -> Law:
+    def distribution(self, scale: Vector) -> ScipyFrozen:
         return stats.rayleigh(scale=scale)
+
+    def log_density(self, y: Vector, scale: Vector) -> Vector:
+        return np.log(y / scale) - np.log(scale) + self.log_survival(y, scale)
+
+    def log_survival(self, y: Vector, scale: Vector) -> Vector:
+        return -((np.maximum(y, 0) / scale) ** 2) / 2
 
 
 @register
@@ -201,8 +287,8 @@ class Pareto(Positive):
         out[1] = -means[1]
         return constants[2] + means[0] - math.log(out[0]) + out[0] * excess
 
-    def distribution(self, shape: Vector, scale: Vector) -> Law:
-        return laws.pareto(shape, scale=scale)
+    def distribution(self, shape: Vector, scale: Vector) -> ScipyFrozen:
+        return scipy_fixes.pareto(shape, scale=scale)
 
     def on_boundary(self, parameters: Matrix) -> bool:
         return True
@@ -228,6 +314,7 @@ class Weibull(Positive):
 
     name = "weibull"
     parameters = ("shape", "scale")
+    links = ("log", "log")
     like_mean = "scale"
     fixed = ("shape",)
 
@@ -236,15 +323,17 @@ class Weibull(Positive):
             check_positive("shape", shape)
         self.shape = None if shape is None else float(shape)
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.append(super().constants(sample), self.shape or 1.0)
 
-    def shared_range(self, sample: Sample) -> tuple[float, float] | None:
+    def shared_range(self, sample: Observations) -> tuple[float, float] | None:
         if self.shape:
             return None
         # A larger shape would overflow y**shape, or be narrower than the resolution.
         reach = np.abs(np.log(sample.distinct[[0, -1]] / sample.centre)).max()
-        return 0.01, 1 / max(reach / 600, least_cv(sample.least_sd, sample.centre))
+        return LEAST_WEIBULL_SHAPE, 1 / max(
+            reach / LARGEST_LOG_POWER, least_cv(sample.least_sd, sample.centre)
+        )
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         logs = np.log(y / constants[0])
@@ -257,5 +346,14 @@ class Weibull(Positive):
         out[1] = constants[0] * math.exp(log_mean / shape)
         return constants[2] + log_mean - math.log(shape) - (shape - 1) * means[1] + 1
 
-    def distribution(self, shape: Vector, scale: Vector) -> Law:
-        return stats.weibull_min(shape, scale=scale)
+    def distribution(self, shape: Vector, scale: Vector) -> ScipyFrozen:
+        return scipy_fixes.weibull(shape, scale=scale)
+
+    @np.errstate(all="ignore")
+    def log_density(self, y: Vector, shape: Vector, scale: Vector) -> Vector:
+        log_power = shape * np.log(y / scale)
+        return np.log(shape / y) + log_power - np.exp(log_power)
+
+    @np.errstate(all="ignore")
+    def log_survival(self, y: Vector, shape: Vector, scale: Vector) -> Vector:
+        return -((np.maximum(y, 0) / scale) ** shape)

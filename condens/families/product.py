@@ -7,31 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from condens.arrays import Array, Matrix, Vector
+from condens.arrays import Matrix, Vector
+from condens.distributions import Distribution
+from condens.distributions.joint import Independent
 from condens.errors import InputError
-from condens.families.base import Family, Law, log_density
-from condens.families.registry import register, resolve
-from condens.families.sample import Sample
+from condens.families.base import CompositeFamily, Family, resolve
+from condens.families.registry import register
+from condens.families.sufficient import Term
 from condens.families.support import Support, vector
-from condens.families.terms import Term
-
-
-class _Independent:
-    def __init__(self, laws: list[Law]) -> None:
-        self.laws = laws
-
-    def logpdf(self, y: Array) -> Array:
-        return sum(log_density(law, y[..., j]) for j, law in enumerate(self.laws))  # type: ignore[return-value]
-
-    def margin(self, column: int) -> Law:
-        return self.laws[column]
-
-    def rvs(self, size: tuple[int, ...], random_state: np.random.Generator) -> Array:
-        return np.stack([law.ppf(random_state.uniform(1e-300, 1, size)) for law in self.laws], -1)
+from condens.observations import Observations
 
 
 @register
-class Product(Family):
+class Product(CompositeFamily):
     """One family for each column of a vector response, independent within a leaf.
 
     Examples
@@ -54,8 +42,12 @@ class Product(Family):
                 "A product needs a family of one number, not an angle, for each response,\n"
                 'such as families.Product("gamma", "poisson").'
             )
+        if any(part.takes_trials for part in self.parts):
+            raise InputError(
+                "A product has no trials. Model cbind(successes, failures) on its own."
+            )
 
-    def for_sample(self, sample: Sample) -> Family:
+    def for_sample(self, sample: Observations) -> Family:
         if len(sample.names) != len(self.parts):
             return self
         parts = (p.for_sample(column) for p, column in zip(self.parts, sample.columns, strict=True))
@@ -66,12 +58,17 @@ class Product(Family):
         return tuple(f"{each}[{name}]" for part, name in pairs for each in getattr(part, attribute))
 
     def _blocks(self) -> list[tuple[Family, slice]]:
+        """Each part, and where its parameters are among the product's."""
         ends = np.cumsum([len(part.parameters) for part in self.parts])
         return [(p, slice(e - len(p.parameters), e)) for p, e in zip(self.parts, ends, strict=True)]
 
     @property
     def parameters(self) -> tuple[str, ...]:
         return self._named("parameters")
+
+    @property
+    def links(self) -> tuple[str, ...]:
+        return tuple(link for part in self.parts for link in part.links)
 
     @property
     def fixed(self) -> tuple[str, ...]:
@@ -94,8 +91,8 @@ class Product(Family):
             replace(t, column=j) for j, part in enumerate(self.parts) for t in part.terms()
         )
 
-    def distribution(self, *parameters: Vector) -> Law:
-        return _Independent([part.distribution(*parameters[at]) for part, at in self._blocks()])
+    def distributions(self, parameters: Matrix) -> Distribution:
+        return Independent([part.distributions(parameters[:, at]) for part, at in self._blocks()])
 
     def on_boundary(self, parameters: Matrix) -> Vector:
         found = np.zeros(len(parameters), bool)

@@ -6,11 +6,14 @@ import numpy as np
 from scipy import stats
 
 from condens.arrays import Matrix, Vector
+from condens.distributions.parametric import ScipyFrozen
 from condens.errors import check_positive
-from condens.families.base import Family, Law
+from condens.families.base import Family
+from condens.families.log_tails import normal_log_density, normal_log_survival
+from condens.families.multivariate import MultivariateGaussian
 from condens.families.registry import register
-from condens.families.sample import Sample
 from condens.families.scalar import HALF_LOG_2PI, floored_variance
+from condens.observations import Observations
 
 
 @register
@@ -27,6 +30,7 @@ class Gaussian(Family):
     name = "gaussian"
     aliases = ("normal", "norm")
     parameters = ("mean", "sd")
+    links = ("identity", "log")
     like_mean = "mean"
 
     def __init__(self, sd: float | None = None) -> None:
@@ -38,7 +42,7 @@ class Gaussian(Family):
     def fixed(self) -> tuple[str, ...]:
         return ("sd",) if self.sd else ()
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.array([sample.centre, sample.least_sd, self.sd or 0.0])
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -53,12 +57,16 @@ class Gaussian(Family):
         out[1] = math.sqrt(variance)
         return HALF_LOG_2PI + 0.5 * (math.log(variance) + spread / variance)
 
-    def distribution(self, mean: Vector, sd: Vector) -> Law:
+    def distribution(self, mean: Vector, sd: Vector) -> ScipyFrozen:
         return stats.norm(mean, sd)
 
-    def for_sample(self, sample: Sample) -> Family:
-        from condens.families.multivariate import MultivariateGaussian
+    def log_density(self, y: Vector, mean: Vector, sd: Vector) -> Vector:
+        return normal_log_density((y - mean) / sd) - np.log(sd)
 
+    def log_survival(self, y: Vector, mean: Vector, sd: Vector) -> Vector:
+        return normal_log_survival((y - mean) / sd)
+
+    def for_sample(self, sample: Observations) -> Family:
         if sample.is_vector and self.sd is None:
             return MultivariateGaussian().for_sample(sample)
         return super().for_sample(sample)
@@ -73,7 +81,7 @@ class Uniform(Family):
     parameters = ("min", "max")
     maxima = 2
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.array([sample.resolution])
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
@@ -86,7 +94,7 @@ class Uniform(Family):
         out[1] = means[1] + padding
         return math.log(out[1] - out[0])
 
-    def distribution(self, low: Vector, high: Vector) -> Law:
+    def distribution(self, low: Vector, high: Vector) -> ScipyFrozen:
         return stats.uniform(low, high - low)
 
     def on_boundary(self, parameters: Matrix) -> bool:

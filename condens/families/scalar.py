@@ -1,8 +1,4 @@
-"""Scalar functions that a family's `fit` may call, in Python or compiled.
-
-A cached `fit` keeps the code of the functions that it calls: after editing this file, delete
-``families/__pycache__``.
-"""
+"""Scalar functions that a family's `fit` may call, in Python or compiled."""
 
 import math
 import threading
@@ -16,6 +12,12 @@ from condens.arrays import Matrix, Vector
 C = TypeVar("C", bound=Callable[..., Any])
 
 HALF_LOG_2PI = 0.5 * math.log(2 * math.pi)
+# A variance below this fraction of the mean square is the rounding of the sums that gave it.
+LEAST_RELATIVE_VARIANCE = 1e-12
+# The floor on sd / mean lies between these. Below the first, scipy's densities lose their accuracy.
+# The second is for values far smaller than the resolution, such as 1e-9 standing in for 0 among
+# whole numbers.
+LEAST_CV, HIGHEST_CV_FLOOR = 1e-5, 0.3
 
 # The compiler is handed these on first use, so that importing a family does not import numba.
 _UNDECLARED: list[Callable[..., Any]] = []
@@ -44,7 +46,13 @@ def xlogx(x: float) -> float:
 @compilable
 def floored_variance(variance: float, mean_square: float, least_sd: float) -> float:
     """Floor a variance at the response's resolution, and above the rounding of its own sums."""
-    return max(variance, least_sd * least_sd, 1e-12 * mean_square)
+    return max(variance, least_sd * least_sd, LEAST_RELATIVE_VARIANCE * mean_square)
+
+
+@compilable
+def least_cv(least_sd: float, mean: float) -> float:
+    """The floor on sd / mean."""
+    return min(max(least_sd / mean, LEAST_CV), HIGHEST_CV_FLOOR)
 
 
 @compilable

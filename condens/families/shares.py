@@ -8,12 +8,22 @@ import numpy as np
 from scipy import special, stats
 
 from condens.arrays import Array, Matrix, Vector
-from condens.families.base import Family, Law
+from condens.distributions import Distribution, Measure, Parametric
+from condens.distributions.joint import Joint
+from condens.distributions.parametric import ScipyFrozen
+from condens.families import count_formulas
+from condens.families.base import Family
 from condens.families.registry import register
-from condens.families.sample import Sample, sums_to_one
 from condens.families.scalar import digamma_trigamma
 from condens.families.support import POSITIVE, UNIT, Support, vector
 from condens.families.vector import VectorFamily, closed
+from condens.observations import Observations
+
+# The floor on the spread caps the sum of the alphas: at no less than the first for each part, and
+# at no more than the second.
+LOWEST_PRECISION_CAP, MOST_PRECISION = 10.0, 1e9
+# Newton's method ends after this many steps, or with one under this fraction of every alpha.
+NEWTON_STEPS, LAST_STEP = 200, 3e-5
 
 
 def _fit_dirichlet(means: Vector, constants: Vector, out: Vector) -> float:
@@ -25,13 +35,15 @@ def _fit_dirichlet(means: Vector, constants: Vector, out: Vector) -> float:
         total += out[j]
         widest = max(widest, out[j] * (1 - out[j]))
     # A part's variance is about share * (1 - share) / precision.
-    most = min(max(widest / max(constants[0], 1e-150) ** 2, 10.0 * parts), 1e9)
+    most = min(
+        max(widest / max(constants[0], 1e-150) ** 2, LOWEST_PRECISION_CAP * parts), MOST_PRECISION
+    )
     floored = 2 * most * (1 - total) < parts - 1
     precision = most if floored else (parts - 1) / (2 * (1 - total))
     for j in range(parts):
         out[j] = out[j] * precision + 0.5
     converged = floored
-    for _ in range(0 if floored else 200):
+    for _ in range(0 if floored else NEWTON_STEPS):
         # The Hessian is diagonal plus a constant, so that one pass gives its inverse's action.
         of_sum, curvature = digamma_trigamma(out.sum())
         numerator, denominator = 0.0, -1 / curvature
@@ -46,7 +58,7 @@ def _fit_dirichlet(means: Vector, constants: Vector, out: Vector) -> float:
             largest = max(largest, abs(step) / out[j])
             out[j] = max(out[j] + step, out[j] / 4)
         # The error left is the square of the last step.
-        converged = largest < 3e-5
+        converged = largest < LAST_STEP
         if converged:
             break
     impurity = -math.lgamma(out.sum())
@@ -61,37 +73,52 @@ class Beta(Family):
 
     name = "beta"
     parameters = ("shape1", "shape2")
+    links = ("log", "log")
     support = UNIT
     fit = staticmethod(_fit_dirichlet)
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.array([sample.least_sd])
 
     def statistics(self, y: Vector, exposure: Vector, constants: Vector) -> Matrix:
         return np.column_stack([np.log(y), np.log1p(-y)])
 
-    def distribution(self, shape1: Vector, shape2: Vector) -> Law:
+    def distribution(self, shape1: Vector, shape2: Vector) -> ScipyFrozen:
         return stats.beta(shape1, shape2)
 
+    def log_density(self, y: Vector, shape1: Vector, shape2: Vector) -> Vector:
+        # By way of the binomial, which holds its digits at large shapes.
+        log_ratio = -np.log(1 / shape1 + 1 / shape2) - np.log(y * (1 - y))
+        return count_formulas.binomial(shape1, shape2, y) + log_ratio
 
-class _DirichletLaw:
-    def __init__(self, alpha: Array) -> None:
-        self.alpha = alpha
 
-    def logpdf(self, y: Array) -> Array:
-        inside = sums_to_one(y) & (y > 0).all(-1)
+class DirichletDistribution(Joint):
+    """`alpha` is rows by shares."""
+
+    def __init__(self, alpha: Matrix, support: Support) -> None:
+        self.alpha, self.support, self.measure = alpha, support, support.measure
+
+    def __len__(self) -> int:
+        return len(self.alpha)
+
+    def _take(self, rows: Vector) -> DirichletDistribution:
+        return DirichletDistribution(self.alpha[rows], self.support)
+
+    def _logpdf(self, y: Array) -> Array:
+        inside = self.support.contains_vector(y)
         logs = np.log(closed(np.where(inside[..., None], y, 1)))
         scale = special.gammaln(self.alpha.sum(-1)) - special.gammaln(self.alpha).sum(-1)
         return np.where(inside, scale + ((self.alpha - 1) * logs).sum(-1), -np.inf)
 
-    def margin(self, column: int) -> Law:
-        return stats.beta(self.alpha[..., column], np.delete(self.alpha, column, -1).sum(-1))
+    def _margin(self, column: int) -> Distribution:
+        shapes = np.column_stack([self.alpha[:, column], np.delete(self.alpha, column, 1).sum(1)])
+        return Parametric(stats.beta, shapes, Measure(), POSITIVE.contains)
 
-    def rvs(self, size: tuple[int, ...], random_state: np.random.Generator) -> Array:
-        shape = (*size, self.alpha.shape[-1])
+    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
+        shape = (size, *self.alpha.shape)
         # On the log scale, because a gamma draw of small shape underflows.
-        logs = np.log(random_state.gamma(self.alpha + 1, size=shape))
-        return special.softmax(logs - random_state.exponential(size=shape) / self.alpha, -1)
+        logs = np.log(rng.gamma(self.alpha + 1, size=shape))
+        return special.softmax(logs - rng.exponential(size=shape) / self.alpha, -1)
 
 
 @register
@@ -109,11 +136,11 @@ class Dirichlet(VectorFamily):
     def support(self) -> Support:
         return vector((POSITIVE,) * len(self.names), simplex=True)
 
-    def constants(self, sample: Sample) -> Vector:
+    def constants(self, sample: Observations) -> Vector:
         return np.array([min(column.least_sd for column in sample.columns)])
 
     def statistics(self, y: Matrix, exposure: Vector, constants: Vector) -> Matrix:
         return np.log(closed(y))
 
-    def distribution(self, *alpha: Vector) -> Law:
-        return _DirichletLaw(np.stack(alpha, -1))
+    def distributions(self, parameters: Matrix) -> Distribution:
+        return DirichletDistribution(parameters, self.support)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from condens.arrays import Array
-from condens.families.sample import sums_to_one
+from condens.distributions import Measure
+from condens.rounding import sums_to_one
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,36 @@ class Support:
     margins: tuple[Support, ...] = ()
     simplex: bool = False
 
+    @property
+    def measure(self) -> Measure:
+        return Measure(
+            step=1.0 if self.discrete else None,
+            atoms=self.atoms,
+            period=self.period,
+            margins=tuple(margin.measure for margin in self.margins),
+            simplex=self.simplex,
+        )
+
+    @property
+    def all_discrete(self) -> bool:
+        """Whether the response, or every column of it, gets probabilities."""
+        return all(each.discrete for each in self.margins or (self,))
+
+    def contains_vector(self, y: Array) -> Array:
+        """Whether each point of a vector response meets this condition and its margins'."""
+        inside = self.contains(y) & np.isfinite(y).all(axis=-1)
+        for j, margin in enumerate(self.margins):
+            inside = inside & margin.contains(y[..., j])
+        return inside
+
 
 REAL = Support("{y} to be a number", np.isfinite)
 POSITIVE = Support("{y} > 0", lambda y: y > 0)
 NON_NEGATIVE = Support("{y} >= 0", lambda y: y >= 0)
 UNIT = Support("0 < {y} < 1", lambda y: (y > 0) & (y < 1))
 WHOLE = Support("{y} to be a factor or whole numbers", lambda y: y == np.floor(y), discrete=True)
+ORDERED = Support("{y} to be an ordered factor or whole numbers", WHOLE.contains, discrete=True)
+CLOSED_UNIT = Support("0 <= {y} <= 1", lambda y: (y >= 0) & (y <= 1), atoms=(0.0, 1.0))
 COUNTS = Support("{y} to be 0, 1, 2, ...", lambda y: (y >= 0) & (y == np.floor(y)), discrete=True)
 BINARY = Support("{y} to be 0 or 1", lambda y: (y == 0) | (y == 1), discrete=True)
 ANGLES = Support(

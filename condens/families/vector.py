@@ -1,20 +1,17 @@
-"""What the families for a vector response share.
-
-Their laws have ``logpdf``, ``rvs`` and ``margin(column)``, which is a law of one number.
-"""
+"""What the families for a vector response share."""
 
 from condens.arrays import Array
-from condens.families.base import Family
-from condens.families.sample import Sample
+from condens.families.base import CompositeFamily, Family
+from condens.observations import Observations
 
 
-class VectorFamily(Family):
+class VectorFamily(CompositeFamily):
     """A family with as many dimensions as the response has columns, whose `names` it keeps."""
 
     def __init__(self, names: tuple[str, ...] = ("y1", "y2")) -> None:
         self.names = tuple(names)
 
-    def for_sample(self, sample: Sample) -> Family:
+    def for_sample(self, sample: Observations) -> Family:
         return type(self)(sample.names) if sample.is_vector else self
 
     def __repr__(self) -> str:

@@ -1,4 +1,7 @@
-"""The many dtypes of a column, reduced to four: float, boolean, date and categorical."""
+"""The many dtypes of a column, reduced to four: float, boolean, date and categorical.
+
+A column of one of those four types is called plain.
+"""
 
 from decimal import Decimal
 from numbers import Real
@@ -10,11 +13,36 @@ from pandas.api import types
 
 from condens.arrays import Vector
 from condens.errors import InputError
+from condens.formula.dates import as_dates, days_since_1970, duration_in_days, period_starts
 from condens.formula.text import PLAIN_NUMBER, why_text
 
-MICROSECONDS_A_DAY = 86_400_000_000
+# What `pandas.api.types.infer_dtype` calls each content.
+_CONTENTS = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "number"),
+    **dict.fromkeys(["date", "datetime", "datetime64"], "date"),
+    **dict.fromkeys(["timedelta", "timedelta64"], "duration"),
+    "boolean": "boolean",
+    "string": "text",
+    "empty": "empty",
+}
+# The same by the `kind` of a dtype.
+_KINDS = {"i": "number", "u": "number", "f": "number", "b": "boolean", "M": "date", "m": "duration"}
 
-_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+
+def content_of(column: pd.Series) -> str:
+    """Say what a column holds: "number", "boolean", "date", "duration", "text" or "other".
+
+    A categorical is "text". Python objects that are all missing are "empty".
+    """
+    dtype = column.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return "text"
+    if isinstance(dtype, pd.PeriodDtype):
+        return "date"
+    if dtype.kind in _KINDS:
+        return _KINDS[dtype.kind]
+    present = column.dropna() if dtype.kind == "O" else column
+    return _CONTENTS.get(types.infer_dtype(present), "other") if len(present) else "empty"
 
 
 def plain(column: pd.Series) -> pd.Series:
@@ -25,23 +53,22 @@ def plain(column: pd.Series) -> pd.Series:
     if isinstance(dtype, pd.CategoricalDtype):
         return as_factor(column)
     if isinstance(dtype, pd.PeriodDtype):
-        return plain(column.dt.to_timestamp())
+        return period_starts(column)
     if dtype.kind in "iuf":
-        return _like(column, column.to_numpy(float, na_value=np.nan))
+        return with_values(column, column.to_numpy(float, na_value=np.nan))
     if dtype == np.bool_:
         return column.astype("boolean")
-    present = column.dropna() if dtype.kind == "O" else column
-    content = types.infer_dtype(present) if len(present) or dtype.kind != "O" else "empty"
-    if dtype.kind == "b" or content == "boolean":
-        return _like(column, column.astype(object).where(column.notna()).astype("boolean"))
-    if dtype.kind == "M" or content in ("date", "datetime", "datetime64"):
-        return _dates(column)
-    if dtype.kind == "m" or content in ("timedelta", "timedelta64"):
-        return _like(column, _days(column))
-    if content in _NUMBERS:
-        return _like(column, column.astype(object).where(column.notna()).to_numpy(float))
-    if content != "string":
-        _check_could_be_levels(present)
+    content = content_of(column)
+    if content == "boolean":
+        return with_values(column, pd.array(_objects(column), dtype="boolean"))
+    if content == "date":
+        return as_dates(column)
+    if content == "duration":
+        return with_values(column, duration_in_days(column))
+    if content in ("number", "empty"):
+        return with_values(column, _objects(column).astype(float))
+    if content != "text":
+        _check_could_be_levels(column)
     return as_factor(column)
 
 
@@ -49,25 +76,36 @@ def kind_of(column: pd.Series) -> str:
     """Name a plain column's type as `Predictor.kind` does."""
     if is_text(column):
         return "ordered" if column.cat.ordered else "factor"
-    return {"b": "factor", "M": "date"}.get(column.dtype.kind, "numeric")
+    if column.dtype.kind == "b":
+        return "factor"
+    return "date" if is_date(column) else "numeric"
 
 
 def is_text(value: Any) -> bool:
+    """Whether a constant is text, or a plain column is categorical."""
     return isinstance(value, str) or isinstance(getattr(value, "dtype", None), pd.CategoricalDtype)
+
+
+def is_date(value: Any) -> bool:
+    return isinstance(value, pd.Series) and value.dtype.kind == "M"
 
 
 def as_factor(column: pd.Series) -> pd.Series:
     """Return a categorical whose levels are text: sorted, unless the column has an order."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+        codes = column.cat.codes.to_numpy()
+        values = column.cat.categories
         ordered = column.cat.ordered
     else:
-        (codes, values), ordered = pd.factorize(column), False
+        # Given a Series, pandas 2 would convert objects such as datetimes, and so their labels.
+        codes, values = pd.factorize(column.to_numpy() if column.dtype == object else column)
+        ordered = False
     labels = [level_label(value) for value in values.tolist()]
     distinct = list(dict.fromkeys(labels))
-    levels = pd.Index(distinct if ordered else sorted(distinct, key=_rank), dtype=object)
+    levels = pd.Index(distinct if ordered else sorted(distinct, key=_sort_key), dtype=object)
+    # The code of a missing value is -1, which reads the last position.
     positions = np.append(levels.get_indexer(pd.Index(labels, dtype=object)), -1)
-    return _like(column, pd.Categorical.from_codes(positions[codes], levels, ordered=ordered))
+    return with_values(column, pd.Categorical.from_codes(positions[codes], levels, ordered=ordered))
 
 
 def as_numbers(column: pd.Series) -> Vector:
@@ -76,9 +114,8 @@ def as_numbers(column: pd.Series) -> Vector:
         if column.notna().any():
             raise InputError(why_text(column))
         return np.full(len(column), np.nan)
-    if column.dtype.kind == "M":
-        microseconds = column.dt.tz_localize(None).to_numpy().view(np.int64)
-        return np.where(column.isna(), np.nan, microseconds / MICROSECONDS_A_DAY)
+    if is_date(column):
+        return days_since_1970(column)
     if column.dtype.kind == "b":
         return column.to_numpy(float, na_value=np.nan)
     return column.to_numpy()
@@ -93,42 +130,35 @@ def level_label(value: Any) -> str:
     return str(value)
 
 
-def _check_could_be_levels(present: pd.Series) -> None:
+def _objects(column: pd.Series) -> Vector:
+    """The values as Python objects, with NaN for every kind of missing value."""
+    return np.where(column.isna().to_numpy(), np.nan, column.astype(object).to_numpy())
+
+
+def _check_could_be_levels(column: pd.Series) -> None:
     """Allow text among numbers, which is diagnosed later, or one type of single values."""
-    examples = {type(value): value for value in present}
-    odd = [v for v in examples.values() if isinstance(v, bool) or not isinstance(v, str | Real)]
-    if odd and (len(examples) > 1 or types.is_list_like(odd[0]) or types.is_complex(odd[0])):
+    examples = {type(value): value for value in column.dropna()}
+    unusual = [value for value in examples.values() if not _is_text_or_number(value)]
+    if not unusual:
+        return
+    if len(examples) > 1 or types.is_list_like(unusual[0]) or types.is_complex(unusual[0]):
         found = " and ".join(f"{cls.__name__} ({value!s:.30})" for cls, value in examples.items())
         raise InputError(
-            f'"{present.name}" holds values of type {found}.\n'
+            f'"{column.name}" holds values of type {found}.\n'
             "Convert it to numbers, dates or text, or leave it out of the formula."
         )
 
 
-def _rank(label: str) -> tuple[float, str]:
+def _is_text_or_number(value: Any) -> bool:
+    return isinstance(value, str | Real) and not isinstance(value, bool)
+
+
+def _sort_key(label: str) -> tuple[float, str]:
     """Sort numbers by value, and then text."""
-    return (float(label.strip()) if PLAIN_NUMBER.fullmatch(label) else np.inf), label
+    value = float(label.strip()) if PLAIN_NUMBER.fullmatch(label) else np.inf
+    return value, label
 
 
-def _like(column: pd.Series, values: Any) -> pd.Series:
-    values = values.array if isinstance(values, pd.Series) else values
+def with_values(column: pd.Series, values: Any) -> pd.Series:
+    """A column of these values, with the name and index of `column`."""
     return pd.Series(values, index=column.index, name=column.name, copy=False)
-
-
-def _days(spans: pd.Series) -> Vector:
-    try:
-        return spans.astype("timedelta64[us]").to_numpy() / np.timedelta64(1, "D")
-    except pd.errors.OutOfBoundsTimedelta:
-        raise InputError(f'"{spans.name}" has too long a duration. Convert it to days.') from None
-
-
-def _dates(column: pd.Series) -> pd.Series:
-    if isinstance(column.dtype, pd.ArrowDtype):
-        column = column.astype(object)
-    sample = column.dropna().iloc[: None if column.dtype == object else 1]
-    zones = {getattr(value, "tzinfo", None) is not None for value in sample}
-    if len(zones) > 1:
-        raise InputError(f'Only some dates in "{column.name}" have a time zone. Give all or none.')
-    zoned = any(zones)
-    instants = pd.to_datetime(column, utc=True).dt.as_unit("us")
-    return instants if zoned else instants.dt.tz_localize(None)

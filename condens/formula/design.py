@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from condens.arrays import Vector
-from condens.errors import InputError, warn
-from condens.formula.evaluate import evaluate, exposure
-from condens.formula.frame import Frame
+from condens.formula.evaluate import Evaluator
+from condens.formula.left_side import LeftSide
+from condens.formula.ranges import TrainingColumns
+from condens.formula.regression import Regression
+from condens.formula.roles import Roles
 from condens.formula.scope import Bindings
 from condens.formula.syntax import Node, parse_expression, parse_formula
-from condens.formula.tables import as_table, require_columns
-from condens.formula.terms import response_terms
-from condens.formula.text import listed
-from condens.formula.variables import Predictor, Response, Unseen
+from condens.formula.variables import Predictor, Response
 from condens.state import stored
 
 
 @stored("design")
 class Design:
-    """The frozen reading of a formula on a table.
+    """A formula, with all that it learned from the training table.
 
     Attributes
     ----------
@@ -31,13 +30,18 @@ class Design:
         The user's text.
     terms, offsets
         The expressions of the right side, with "." written out. A term gives one of
-        `predictors`, or several if it is a basis.
-    weights_column
-        The column that held the weights, if one did.
+        `predictors`, or several if it is a basis. With bars, they are the distinct variables of
+        all parts, those to split on first.
+    training_columns
+        The types and ranges by which new data are read and checked.
+    roles
+        The weights, groups, times, folds and subset.
     dropped
         The number of rows lost to a missing response.
     source_rows, left_out
         The length of the user's table, and the positions in it of the rows not in the frame.
+    regression
+        The model matrix of the terms before the last bar; None if there are no bars.
     """
 
     formula: str
@@ -46,14 +50,33 @@ class Design:
     terms: tuple[str, ...]
     offsets: tuple[str, ...]
     bindings: Bindings
-    weights_column: str | None
+    training_columns: TrainingColumns
+    roles: Roles
     dropped: int
     source_rows: int
     left_out: Vector
+    regression: Regression | None = None
+
+    @property
+    def n_split(self) -> int:
+        """How many of the first predictors may be split on."""
+        return len(self.predictors) if self.regression is None else self.regression.n_split
 
     @cached_property
+    def regressors(self) -> tuple[str, ...]:
+        """The names of the predictors that the model matrix reads."""
+        columns = () if self.regression is None else self.regression.local + self.regression.common
+        positions = sorted({position for column in columns for position in column.predictors})
+        return tuple(self.predictors[position].name for position in positions)
+
+    @cached_property
+    def left(self) -> LeftSide:
+        return LeftSide.of(parse_formula(self.formula)[0], bool(self.response.trials))
+
+    @property
     def left_side(self) -> tuple[Node, ...]:
-        return response_terms(parse_formula(self.formula)[0])
+        """The expressions that are modelled: for Surv(), the time."""
+        return self.left.responses
 
     @cached_property
     def term_nodes(self) -> tuple[Node, ...]:
@@ -73,50 +96,40 @@ class Design:
         """The user's columns that the predictors and the offset read."""
         return self.bindings.columns(self.term_nodes + self.offset_nodes)
 
-    def frame(self, newdata: Any, *, response: bool = False) -> Frame:
-        """Encode every row of new data as the training rows were, and its response if asked."""
-        table = as_table(newdata)
-        require_columns(table, self.variables, "The model")
-        unseen: Unseen = {}
-        y = None
-        if response:
-            require_columns(table, self.response.variables, "To use the observed response, this")
-            left = [evaluate(term, table, self.bindings, strict=True)[0] for term in self.left_side]
-            y = self.response.encode(left, unseen)
-        found = [each for term in self.term_nodes for each in evaluate(term, table, self.bindings)]
-        if len(found) != len(self.predictors):
-            raise InputError(
-                f"The formula gives {len(found)} predictors on these rows, but it gave "
-                f"{len(self.predictors)} in training.\nUse the same functions as in training."
-            )
-        pairs = zip(self.predictors, found, strict=True)
-        columns = tuple(predictor.encode(column, unseen) for predictor, column in pairs)
-        if unseen:
-            self._warn_of(unseen)
-        return Frame(self, columns, y, None, self.exposure(table), table)
+    @property
+    def weightless(self) -> int:
+        """The number of rows left out for a weight of 0."""
+        return len(self.left_out) - self.dropped - self.roles.counts["subset"]
 
     def exposure(self, table: pd.DataFrame) -> Vector | None:
-        return exposure(self.offset_nodes, table, self.bindings)
+        """exp(offset), or a binomial's trials. A row that does not give its trials has one."""
+        evaluator = Evaluator(self.bindings)
+        if self.left.trials is not None:
+            return np.nan_to_num(self.left.trials.sizes(table, evaluator), nan=1)
+        return evaluator.exposure(self.offset_nodes, table)
+
+    def lacks_trials(self, table: pd.DataFrame) -> Vector:
+        """Which rows do not give the number of trials that a binomial response has."""
+        if self.left.trials is None:
+            return np.zeros(len(table), bool)
+        return np.isnan(self.left.trials.sizes(table, Evaluator(self.bindings)))
 
     def without_predictors(self) -> Design:
-        """The design of ``y ~ 1``, keeping any offset."""
-        return replace(self, formula=self.written_out(()), predictors=(), terms=())
+        """The design of ``y ~ 1``, or of ``y ~ 1 | 1`` if this has bars, keeping any offset."""
+        bare = replace(self, predictors=(), terms=(), regression=None)
+        if self.regression is not None:
+            bare = replace(bare, regression=Regression((), (), 0, (*bare.parts, "1")))
+        return replace(bare, formula=bare.written_out())
 
-    def written_out(self, terms: tuple[str, ...]) -> str:
-        """The formula with this response and offset, and these terms."""
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The text between the bars, or of the whole right side, with "." written out."""
+        if self.regression is not None:
+            return self.regression.parts
+        return (" + ".join([*self.terms, *(f"offset({each})" for each in self.offsets)]) or "1",)
+
+    def written_out(self) -> str:
+        """The formula with "." written out, so that other data give it the same terms."""
         left, _ = parse_formula(self.formula)
         assert left is not None
-        right = [*terms, *(f"offset({each})" for each in self.offsets)]
-        return f"{left.text} ~ {' + '.join(right) or 1}"
-
-    def _warn_of(self, unseen: Unseen) -> None:
-        found = "; ".join(
-            f'"{name}" has ' + listed([f'"{level}"' for level in levels])
-            for name, levels in unseen.items()
-        )
-        effects = []
-        if unseen.keys() - set(self.response.names):
-            effects.append("In a predictor they count as missing.")
-        if unseen.keys() & set(self.response.names):
-            effects.append("In the response they have probability 0.")
-        warn(f"The new data have levels that training never had: {found}. {' '.join(effects)}")
+        return f"{left.text} ~ {' | '.join(self.parts)}"

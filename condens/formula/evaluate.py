@@ -1,7 +1,8 @@
 """An expression's value on a table, by walking its tree. Python's eval is never used."""
 
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,85 +10,193 @@ import pandas as pd
 
 from condens.arrays import Vector
 from condens.errors import InputError, warn
-from condens.formula.columns import as_factor, as_numbers, kind_of, plain
-from condens.formula.functions import BUILT_IN, FACTORS, STATEFUL
-from condens.formula.operators import OPERATORS, numbers
-from condens.formula.scope import Bindings
+from condens.formula.columns import as_numbers, plain
+from condens.formula.conversions import is_factor
+from condens.formula.first_edition import FIRST_EDITION
+from condens.formula.functions import BUILT_IN, STATEFUL, TAKE_RAW_COLUMNS
+from condens.formula.matching import call_as_in_r
+from condens.formula.operators import INEQUALITIES, OPERATORS, signed_sum
+from condens.formula.scope import MISSING_CONSTANTS, Bindings
 from condens.formula.syntax import Node
 from condens.formula.tables import count_rows
+from condens.formula.values import State
 
 
 def evaluate(
     term: Node, table: pd.DataFrame, bindings: Bindings, *, strict: bool = False
 ) -> list[pd.Series]:
-    """Return a term's plain columns, named as they print: several for a basis, else one.
+    """Return a term's columns on new data, as `Evaluator.columns` describes them."""
+    return Evaluator(bindings).columns(term, table, strict=strict)
 
-    A value that the term loses, as log(-1) does, is an error if `strict` and else a warning.
+
+class Evaluator:
+    """Evaluates expressions under some `Bindings`, which it never changes.
+
+    Attributes
+    ----------
+    state
+        The state of each call such as ``scale(x)`` that has been evaluated, by its text. It is a
+        copy of what the bindings hold. If they hold none, as in training, the call learns it from
+        the first table that it meets.
     """
-    if term.kind == "name":
-        return [plain(table[term.value])]
-    with np.errstate(all="ignore"):
-        value = _value(term, table, bindings)
-    if isinstance(value, pd.DataFrame):
-        columns = [plain(value[j].rename(f"{term.label}[{j + 1}]")) for j in value]
-    elif isinstance(value, pd.Series):
-        columns = [value.rename(term.label)]
-    else:
-        raise InputError(f'"{term.label}" does not give one value a row. Leave it out.')
-    _check_defined(term, columns[0], table[list(bindings.columns([term]))], strict)
-    return columns
 
+    def __init__(self, bindings: Bindings) -> None:
+        self.bindings = bindings
+        self.state: dict[str, State] = {}
 
-def exposure(offsets: tuple[Node, ...], table: pd.DataFrame, bindings: Bindings) -> Vector | None:
-    """Return exp of the summed offsets."""
-    parts = []
-    for offset in offsets:
-        # exp(log(e)) is not exactly e, and a doubled exposure should exactly double a mean.
-        logged = offset.calls("log") and len(offset.arguments) == 1
-        logged = logged and "log" not in bindings.functions
-        column, *_ = evaluate(offset.arguments[0] if logged else offset, table, bindings)
-        with np.errstate(over="ignore"):
-            parts.append(as_numbers(column) if logged else np.exp(as_numbers(column)))
-        if (bad := ~(np.isfinite(parts[-1]) & (parts[-1] > 0))).any():
+    def columns(self, term: Node, table: pd.DataFrame, *, strict: bool = False) -> list[pd.Series]:
+        """Return a term's plain columns, named as they print: several for a basis, else one.
+
+        A value that the term loses, as log(-1) does, is an error if `strict` and else a warning.
+        """
+        if term.kind == "name":
+            return [plain(table[term.value])]
+        value = self.value(term, table)
+        if isinstance(value, pd.DataFrame):
+            columns = [plain(value[j].rename(f"{term.label}[{j + 1}]")) for j in value]
+        elif isinstance(value, pd.Series):
+            columns = [value.rename(term.label)]
+        else:
+            raise InputError(f'"{term.label}" does not give one value a row. Leave it out.')
+        _check_defined(term, columns[0], table[list(self.bindings.columns([term]))], strict)
+        return columns
+
+    def value(self, node: Node, table: pd.DataFrame, *, raw: bool = False) -> Any:
+        """Evaluate to a constant, a column that is plain unless `raw`, or a table of several."""
+        with np.errstate(all="ignore"):
+            return self._value(node, table, raw)
+
+    def exposure(self, offsets: Sequence[Node], table: pd.DataFrame) -> Vector | None:
+        """Return exp of the summed offsets, or None if there are none."""
+        if not offsets:
+            return None
+        return reduce(np.multiply, [self._exp_of_offset(offset, table) for offset in offsets])
+
+    def _exp_of_offset(self, offset: Node, table: pd.DataFrame) -> Vector:
+        is_log = offset.calls("log") and "log" not in self.bindings.functions
+        if is_log and len(offset.arguments) == 1:
+            # exp(log(e)) is not exactly e, and a doubled exposure should exactly double a mean.
+            exposure = as_numbers(self.columns(offset.arguments[0], table)[0])
+        else:
+            logs = as_numbers(self.columns(offset, table)[0])
+            with np.errstate(over="ignore"):
+                exposure = np.exp(logs)
+            if (is_large := np.isfinite(logs) & np.isin(exposure, (0, np.inf))).any():
+                raise InputError(
+                    f"offset({offset.label}) is too large to be the log of an exposure in "
+                    f"{count_rows(is_large, table.index)}.\n"
+                    "Give the log of an exposure; or, to subtract a baseline from the response, "
+                    "write I(y - baseline) on the left."
+                )
+        bad = ~(np.isfinite(exposure) & (exposure > 0))
+        if bad.any():
             raise InputError(
                 f"offset({offset.label}) is missing or not finite in "
                 f"{count_rows(bad, table.index)}.\n"
                 "It must be the log of an exposure above 0. Drop those rows or mend them."
             )
-    return reduce(np.multiply, parts) if parts else None
+        return exposure
+
+    def _value(self, node: Node, table: pd.DataFrame, raw: bool) -> Any:
+        """With `raw`, a column is as the user or a function gave it, and is not made plain."""
+        if node.kind == "literal":
+            return node.value
+        if node.kind == "name":
+            if node.value in self.bindings.constants:
+                return self.bindings.constants[node.value]
+            return table[node.value] if raw else plain(table[node.value])
+        if node.kind == "dot":
+            raise InputError('"." has no meaning inside a call. Name columns or values.')
+        arguments, options = self._arguments(node, table)
+        try:
+            function = self._function(node)
+            if node.kind == "call" and not self._is_users(node):
+                result = call_as_in_r(function, arguments, options)
+            else:
+                result = function(*arguments, **options)
+            value = _as_value(result, table.index, node.label)
+            # Making a factor plain would sort the levels that a built-in function put in order.
+            is_finished = raw or (is_factor(value) and not self._is_users(node))
+            return plain(value) if isinstance(value, pd.Series) and not is_finished else value
+        except InputError:
+            raise
+        except Exception as error:  # whatever a function raises, the user needs to know which term
+            raise InputError(
+                f'"{node.label}" could not be computed: {str(error).rstrip(".")}.\n'
+                "Check its arguments, or compute it as a column of the data."
+            ) from error
+
+    def _arguments(self, node: Node, table: pd.DataFrame) -> tuple[list[Any], dict[str, Any]]:
+        """Evaluate a call's or an operator's arguments: those by position, and those by name."""
+        is_users = self._is_users(node)
+        takes_raw = node.kind == "call" and node.value in TAKE_RAW_COLUMNS
+
+        def value(argument: Node) -> Any:
+            return self._value(argument, table, argument.kind == "name" if is_users else takes_raw)
+
+        arguments = []
+        options = {}
+        for argument in node.arguments:
+            if argument.kind == "keyword":
+                name = argument.value if is_users else argument.value.replace(".", "_")
+                options[name] = value(argument.arguments[0])
+            else:
+                arguments.append(value(argument))
+        return arguments, options
+
+    def _is_users(self, node: Node) -> bool:
+        return node.kind == "call" and node.value in self.bindings.functions
+
+    def _function(self, node: Node) -> Callable[..., Any]:
+        if node.kind == "sum":
+            return partial(signed_sum, node.value)
+        if self._is_users(node):
+            return partial(_call_on_copies, self.bindings.functions[node.value])
+        function = OPERATORS[node.value] if node.kind == "operator" else BUILT_IN[node.value]
+        if self.bindings.edition == 1:
+            function = FIRST_EDITION.get(node.value, function)
+        if node.value not in STATEFUL and node.value not in INEQUALITIES:
+            return function
+        if node.text not in self.state:
+            self.state[node.text] = deepcopy(self.bindings.state.get(node.text, {}))
+        return partial(function, self.state[node.text])
 
 
-def check_row_by_row(term: Node, table: pd.DataFrame, bindings: Bindings) -> None:
-    """Refuse a user's function whose value for a row depends on the other rows.
+def _call_on_copies(function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
+    """Keep a user's function that assigns to its argument away from the table."""
 
-    It would mean something else on new data, and nothing would show it.
+    def copied(value: Any) -> Any:
+        return value.copy() if isinstance(value, pd.Series) else value
+
+    return function(
+        *map(copied, arguments), **{name: copied(value) for name, value in options.items()}
+    )
+
+
+def _as_value(result: Any, index: pd.Index, label: str) -> Any:
+    """Turn what a function returned into a constant, a column or a table.
+
+    Arrays are copied, since a user's function may return one that it will write into again.
     """
-    if len(table) < 2 or bindings.functions.keys().isdisjoint(term.named("call")):
-        return
-    with np.errstate(all="ignore"):
-        whole = pd.DataFrame(_value(term, table, bindings))
-        for rows in (slice(len(table) // 2, None), slice(0, 1)):
-            part = pd.DataFrame(_value(term, table.iloc[rows], bindings))
-            if part.shape[1] != whole.shape[1] or not all(
-                _agree(plain(whole.iloc[rows, j]), plain(part.iloc[:, j]))
-                for j in range(part.shape[1])
-            ):
-                raise InputError(
-                    f'The value of "{term.label}" for a row depends on the other rows, so it '
-                    "would change on new data.\nCompute it as a column of the data, or use "
-                    "scale(), center() or mean(), which remember the training rows."
-                )
-
-
-def _agree(first: pd.Series, second: pd.Series) -> bool:
-    if {kind_of(first), kind_of(second)} <= {"numeric", "date"}:
-        return np.allclose(as_numbers(first), as_numbers(second), 1e-9, 1e-300, equal_nan=True)
-    first, second = (as_factor(each).astype(object).fillna("") for each in (first, second))
-    return first.tolist() == second.tolist()
+    if isinstance(result, np.generic):
+        return result.item()
+    if isinstance(result, int | float | str | tuple | pd.Timestamp):
+        return result
+    shape = np.shape(result)
+    if len(shape) not in (1, 2) or shape[0] != len(index) or 0 in shape[1:]:
+        raise ValueError("it does not give one value a row")
+    if len(shape) == 2:
+        return pd.DataFrame(np.asarray(result, float), index=index, copy=True)
+    values = result.array if isinstance(result, pd.Series) else result
+    dtype = object if getattr(result, "dtype", None) == np.dtype(object) else None
+    return pd.Series(values, index=index, name=label, dtype=dtype, copy=True)
 
 
 def _check_defined(term: Node, result: pd.Series, inputs: pd.DataFrame, strict: bool) -> None:
-    if not result.hasnans or any(node.text == "NA" for node in term.walk()):
+    """Report the rows that have every input and yet no result, unless the term asks for that."""
+    if not result.hasnans or "exclude" in term.named("keyword"):
+        return
+    if any(node.text in ("NA", *MISSING_CONSTANTS) for node in term.walk()):
         return
     lost = result.isna().to_numpy() & inputs.notna().all(axis=1).to_numpy()
     if lost.any():
@@ -95,73 +204,3 @@ def _check_defined(term: Node, result: pd.Series, inputs: pd.DataFrame, strict: 
         if strict:
             raise InputError(f"{problem}\nDrop those rows, or change the transformation.")
         warn(f"{problem} It counts as missing there.")
-
-
-def _value(node: Node, table: pd.DataFrame, bindings: Bindings, raw: bool = False) -> Any:
-    """Evaluate to a constant, a plain column, or with `raw` a column as the user has it."""
-    if node.kind == "literal":
-        return node.value
-    if node.kind == "name":
-        if node.value in bindings.constants:
-            return bindings.constants[node.value]
-        return table[node.value] if raw else plain(table[node.value])
-    if node.kind == "dot" or (node.kind == "operator" and node.value not in OPERATORS):
-        raise InputError(f'"{node.label}" has no meaning inside a call. Name columns or values.')
-    # Levels are named from raw values, since whole numbers above 2^53 merge as floats.
-    raw = node.kind == "call" and (node.value in bindings.functions or node.value in FACTORS)
-    arguments, options = [], {}
-    for each in node.arguments:
-        if each.kind == "keyword":
-            options[each.value] = _value(each.arguments[0], table, bindings, raw)
-        else:
-            arguments.append(_value(each, table, bindings, raw))
-    try:
-        return _shaped(_function(node, bindings)(*arguments, **options), table.index, node.label)
-    except InputError:
-        raise
-    except Exception as error:  # whatever a function raises, the user needs to know which term
-        raise InputError(
-            f'"{node.label}" could not be computed: {str(error).rstrip(".")}.\n'
-            "Check its arguments, or compute it as a column of the data."
-        ) from error
-
-
-def _function(node: Node, bindings: Bindings) -> Callable[..., Any]:
-    if node.kind == "sum":
-        return lambda *parts: _signed_sum(node.value, parts)
-    if node.kind == "operator":
-        return OPERATORS[node.value]
-    if node.value in bindings.functions:
-        own = bindings.functions[node.value]
-        return lambda *arguments, **options: own(*map(_detached, arguments), **options)
-    if node.value in STATEFUL:
-        state = bindings.state.setdefault(node.text, {})
-        return lambda *arguments, **options: STATEFUL[node.value](state, *arguments, **options)
-    return BUILT_IN[node.value]
-
-
-def _detached(value: Any) -> Any:
-    """Keep a user's function that assigns to its argument away from the table."""
-    return value.copy() if isinstance(value, pd.Series) else value
-
-
-def _signed_sum(signs: str, parts: tuple[Any, ...]) -> Any:
-    total = parts[0]
-    if signs[0] == "-":
-        total = -total if isinstance(total, int | float) else -numbers(total)
-    for sign, part in zip(signs[1:], parts[1:], strict=True):
-        total = OPERATORS[sign](total, part)
-    return total
-
-
-def _shaped(value: Any, index: pd.Index, label: str) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, int | float | str | tuple):
-        return value
-    if np.ndim(value) not in (1, 2) or len(value) != len(index) or 0 in np.shape(value)[1:]:
-        raise ValueError("it does not give one value a row")
-    if np.ndim(value) == 2:
-        return pd.DataFrame(np.asarray(value, float), index=index)
-    values = value.array if isinstance(value, pd.Series) else value
-    return plain(pd.Series(values, index=index, name=label))

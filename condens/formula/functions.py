@@ -1,102 +1,30 @@
-"""The functions that every formula knows. A saved formula can reach no other code."""
+"""The functions that every formula knows, by name. A saved formula can reach no other code.
 
+A dot in the name of an argument reaches them as an underscore: na.rm as `na_rm`.
+"""
+
+import operator
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from condens.formula.columns import as_factor, as_numbers, is_text, level_label, plain
-from condens.formula.operators import arithmetic, logical, numbers
+from condens.formula import conversions, elementary, factors, sequences
+from condens.formula.bases import basis
+from condens.formula.operators import arithmetic, ifelse, logic
+from condens.formula.summaries import BASIC_SUMMARIES, FURTHER_SUMMARIES
+from condens.formula.values import as_tuple, elementwise
 
-MAX_BASIS_COLUMNS = 100
+Functions = dict[str, Callable[..., Any]]
 
-State = dict[str, Any]
-
-
-def factor(x: pd.Series, levels: Any = None, ordered: bool | None = None) -> pd.Series:
-    column = as_factor(x)
-    if levels is not None:
-        labels = [level_label(level) for level in levels]
-        if len(unlisted := column[column.notna() & ~column.isin(labels)]):
-            raise ValueError(f'levels= lacks "{unlisted.iloc[0]}"')
-        column = column.cat.set_categories(labels)
-    if ordered is None:
-        return column
-    return column.cat.as_ordered() if ordered else column.cat.as_unordered()
-
-
-def as_numeric(x: pd.Series) -> Any:
-    # A factor gives the numbers that its levels spell, never their positions.
-    return pd.to_numeric(x.astype(object)) if is_text(x) else as_numbers(x)
-
-
-def ifelse(test: pd.Series, yes: Any, no: Any) -> pd.Series:
-    test = logical(test)
-    yes, no = (pd.Series(each, index=test.index) for each in (yes, no))
-    if yes.dtype != no.dtype or is_text(yes):
-        yes, no = yes.astype(object), no.astype(object)
-    return yes.where(test.fillna(False).to_numpy(bool), no).mask(test.isna())
-
-
-def rounded(x: Any, digits: int = 0) -> Any:
-    return np.round(numbers(x), digits)
-
-
-def log(x: Any, base: float | None = None) -> Any:
-    return np.log(numbers(x)) if base is None else np.log(numbers(x)) / np.log(base)
-
-
-def summary(statistic: Callable[[pd.Series], float], state: State, x: pd.Series, **how: Any) -> Any:
-    """A statistic of the training rows, so that a new row's value ignores its neighbours."""
-    if how.keys() - {"na.rm"}:
-        raise TypeError("it takes one column")
-    if not state:
-        state["value"] = float(statistic(numbers(x)))
-    return state["value"]
-
-
-def scale(state: State, x: pd.Series, center: Any = True, scale: Any = True) -> pd.Series:
-    x = numbers(x)
-    if not state:
-        state["center"] = float(x.mean() if center is True else center)
-        spread = np.sqrt(((x - state["center"]) ** 2).sum() / max(x.count() - 1, 1))
-        state["scale"] = float(spread if scale is True else scale) or 1.0
-    return (x - state["center"]) / state["scale"]
-
-
-def basis(transform: str, state: State, x: pd.Series, *arguments: Any, **options: Any) -> Any:
-    """Expand a column by one of formulaic's stateful bases, keeping missing rows."""
-    from formulaic.transforms import TRANSFORMS
-
-    sizes = (*arguments, options.get("df"), options.get("degree"))
-    if any(isinstance(size, int | float) and size > MAX_BASIS_COLUMNS for size in sizes):
-        raise ValueError(f"the limit is {MAX_BASIS_COLUMNS} columns")
-    values = as_numbers(x)
-    present = np.isfinite(values)
-    if transform == "poly" and not state and not options.get("raw"):
-        degree = arguments[0] if arguments else options.get("degree", 1)
-        if not 0 < degree < len(np.unique(values[present])):
-            raise ValueError(
-                "the degree must be at least 1, and below the count of distinct values"
-            )
-    known = values[present] if present.any() else np.zeros(1)
-    result = TRANSFORMS[transform](known, *arguments, _state=state, **options)
-    matrix = np.column_stack(list(result.values())) if isinstance(result, dict) else result
-    expanded = np.repeat(values[:, None], matrix.shape[1], axis=1)
-    expanded[present] = np.asarray(matrix)[: present.sum()]
-    return expanded
-
-
-_ELEMENTWISE = (
+_UFUNCS = (
     "abs ceil cos cosh exp exp2 expm1 floor log10 log1p log2 sign sin sinh sqrt tan tanh trunc "
     "arccos arcsin arcsinh arctan arctan2 arctanh cbrt hypot maximum minimum power square"
 )
-_R_NAMES = {
+_R_NAMES_OF_UFUNCS = {
     "ceiling": np.ceil,
-    "pmax": np.maximum,
-    "pmin": np.minimum,
     "atan2": np.arctan2,
     "acos": np.acos,
     "asin": np.asin,
@@ -104,44 +32,131 @@ _R_NAMES = {
     "asinh": np.asinh,
     "atanh": np.atanh,
 }
-_NUMPY: dict[str, Callable[..., Any]] = {
-    **{name: partial(arithmetic, getattr(np, name)) for name in _ELEMENTWISE.split()},
-    "log": log,
-    "round": rounded,
+_NUMPY: Functions = {
+    **{name: partial(arithmetic, getattr(np, name)) for name in _UFUNCS.split()},
+    "log": elementary.log,
+    "round": elementary.rounded,
 }
-_SUMMARIES = {
-    **{name: getattr(pd.Series, name) for name in ("mean", "median", "min", "max", "var")},
-    "sd": pd.Series.std,
+_FACTOR: Functions = {
+    "factor": factors.factor,
+    "as.factor": factors.factor,
+    "C": factors.with_contrasts,
+    **dict.fromkeys(["ordered", "as.ordered"], partial(factors.factor, ordered=True)),
 }
-
-FACTORS: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(["factor", "as.factor", "C"], factor),
-    **dict.fromkeys(["ordered", "as.ordered"], partial(factor, ordered=True)),
-}
-
-# These take the state that they fill from the training rows as their first argument.
-STATEFUL: dict[str, Callable[..., Any]] = {
-    **{name: partial(summary, statistic) for name, statistic in _SUMMARIES.items()},
-    "scale": scale,
-    "center": partial(scale, scale=False),
+_BASES: Functions = {
     "poly": partial(basis, "poly"),
-    "bs": partial(basis, "bs", extrapolation="extend"),
-    "ns": partial(basis, "cr", constraints="center"),
+    "bs": partial(basis, "bs"),
+    "ns": partial(basis, "ns"),
     "cr": partial(basis, "cr"),
     "cc": partial(basis, "cc"),
 }
 
-BUILT_IN: dict[str, Callable[..., Any]] = {
+
+def _ifelse(test: Any, yes: Any, no: Any) -> Any:
+    return elementwise(ifelse, test, yes, no)
+
+
+def _is_complete(*columns: pd.Series) -> pd.Series:
+    return reduce(operator.and_, map(pd.notna, columns))
+
+
+# Of the user's names, only a function that they wrote hides one of these.
+BASIC: Functions = {
     **_NUMPY,
     **{f"np.{name}": function for name, function in _NUMPY.items()},
-    **{name: partial(arithmetic, function) for name, function in _R_NAMES.items()},
-    **FACTORS,
-    **STATEFUL,
+    **{name: partial(arithmetic, function) for name, function in _R_NAMES_OF_UFUNCS.items()},
+    **_FACTOR,
+    **_BASES,
+    **BASIC_SUMMARIES,
     "I": lambda x: x,
-    "c": lambda *values: values,
-    "as.numeric": as_numeric,
-    "is.na": lambda x: plain(x).isna(),
-    "ifelse": ifelse,
-    "np.where": ifelse,
+    "c": sequences.combine,
+    "as.numeric": conversions.as_numeric,
+    "is.na": partial(elementwise, pd.isna),
+    "ifelse": _ifelse,
+    "np.where": _ifelse,
+    "np.round": elementary.numpy_rounded,
+    "pmax": partial(elementary.parallel_extreme, True),
+    "pmin": partial(elementary.parallel_extreme, False),
     "qlogis": partial(arithmetic, lambda p: np.log(p) - np.log1p(-p)),
+}
+
+_OTHER_FACTORS: Functions = {
+    "cut": factors.cut,
+    "relevel": factors.relevel,
+    "droplevels": lambda x: factors.factor({}, x),
+    "addNA": factors.add_na,
+    "interaction": factors.interaction,
+}
+_CALENDAR: Functions = {
+    "format": conversions.format_date,
+    "months": conversions.months,
+    "quarters": conversions.quarters,
+    "weekdays": conversions.weekdays,
+}
+_TEXT: Functions = {
+    "as.character": partial(elementwise, conversions.as_character),
+    "paste": conversions.paste,
+    "paste0": partial(conversions.paste, sep=""),
+    "substr": conversions.substr,
+    "toupper": partial(conversions.of_text, str.upper),
+    "tolower": partial(conversions.of_text, str.lower),
+    "trimws": partial(conversions.of_text, str.strip),
+    "substring": conversions.substr,
+    **_CALENDAR,
+}
+
+BUILT_IN: Functions = {
+    **BASIC,
+    **_OTHER_FACTORS,
+    **_TEXT,
+    **FURTHER_SUMMARIES,
+    "seq": sequences.seq,
+    "rev": lambda x: as_tuple(x)[::-1],
+    "sort": sequences.sort,
+    "diff": sequences.diff,
+    "unique": factors.unique,
+    "levels": factors.learned_levels,
+    **dict.fromkeys(["identity", "as.vector"], BASIC["I"]),
+    "findInterval": elementary.find_interval,
+    "complete.cases": partial(elementwise, _is_complete),
+    "endsWith": conversions.ends_with,
+    "gamma": partial(elementary.special, "gamma"),
+    "factorial": partial(elementary.factorial, "gamma"),
+    "lfactorial": partial(elementary.factorial, "gammaln"),
+    "as.double": conversions.as_numeric,
+    "as.integer": conversions.as_integer,
+    "as.logical": partial(elementwise, conversions.as_logical),
+    "as.Date": conversions.as_date,
+    "difftime": conversions.difftime,
+    "nchar": partial(conversions.of_text, len),
+    "startsWith": conversions.starts_with,
+    "is.finite": partial(arithmetic, np.isfinite),
+    "is.infinite": partial(arithmetic, np.isinf),
+    "xor": partial(logic, operator.xor),
+    "signif": elementary.signif,
+    "acosh": partial(arithmetic, np.acosh),
+    "lgamma": partial(elementary.special, "gammaln"),
+    "plogis": partial(elementary.location_scale_cdf, "expit"),
+    "pnorm": elementary.pnorm,
+    "qnorm": partial(elementary.special, "ndtri"),
+}
+
+_TO_NUMBERS = {"as.numeric", "as.double", "as.integer"}
+
+# A term that calls one of these is meant as a factor, whatever its levels look like.
+FACTORS = {*_FACTOR, *_OTHER_FACTORS, *_TEXT}
+# These take columns as the user has them, and not plain ones.
+TAKE_RAW_COLUMNS = FACTORS | _TO_NUMBERS | {"levels"}
+# These take a `State` as their first argument. They fill it if it is empty, and else read it.
+STATEFUL = {
+    *_FACTOR,
+    *_BASES,
+    *BASIC_SUMMARIES,
+    *FURTHER_SUMMARIES,
+    *_TO_NUMBERS,
+    *_CALENDAR,
+    "cut",
+    "relevel",
+    "levels",
+    "unique",
 }

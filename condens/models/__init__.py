@@ -1,1 +1,1 @@
-"""The models, and the verbs that every fit shares."""
+"""The models: each maps a model frame to a vector of distributions."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from operator import is_
 from typing import Any, TypeVar
 
 from condens.formula import Frame
-from condens.models.model import Model
+from condens.formula.subset import condition_of
+from condens.models.base import Model
 from condens.state import STORED, field_values
 
 T = TypeVar("T")
@@ -13,35 +15,34 @@ T = TypeVar("T")
 
 def without_rows(fit: T) -> T:
     """Return a copy in which no model, however deeply nested, has training rows."""
-    return _with_training(fit, lambda model: None)
+    return _with_training(fit, lambda frame: None)
 
 
 def with_used_columns(fit: T) -> T:
     """Return a copy whose training tables have only the columns that their model reads."""
 
-    def narrowed(model: Model) -> Frame:
-        design, table = model.rows.design, model.rows.table
-        used = {*design.response.variables, *design.variables, design.weights_column}
-        return replace(model.rows, table=table[[name for name in table if name in used]])
+    def narrowed(frame: Frame) -> Frame:
+        design, table = frame.design, frame.table
+        used = {*design.response.variables, *design.variables, *design.roles.texts.values()}
+        if "subset" in design.roles.texts:
+            used.update(condition_of(design.roles.texts["subset"], table).named("name"))
+        return replace(frame, table=table[[name for name in table if name in used]])
 
     return _with_training(fit, narrowed)
 
 
-def _with_training(value: Any, change: Callable[[Model], Frame | None]) -> Any:
-    if type(value) in (tuple, list):
-        parts = [_with_training(each, change) for each in value]
-        return value if _same(parts, value) else type(value)(parts)
-    if type(value) is dict:
-        items = {key: _with_training(each, change) for key, each in value.items()}
-        return value if _same(items.values(), value.values()) else items
-    if type(value) not in STORED.values() or isinstance(value, Frame):
+def _with_training(value: Any, change: Callable[[Frame], Frame | None]) -> Any:
+    """Change the rows of every model inside a value.
+
+    What holds no model is returned itself, so that a file still stores a shared object once.
+    """
+    if type(value) is tuple:
+        parts = tuple(_with_training(each, change) for each in value)
+        return value if all(map(is_, parts, value)) else parts
+    if type(value) not in STORED.values():
         return value
     old = field_values(value)
-    new = _with_training(old, change)
+    new = {name: _with_training(each, change) for name, each in old.items()}
     if isinstance(value, Model) and value.training is not None:
-        new = {**new, "training": change(value)}
-    return value if new is old else replace(value, **new)
-
-
-def _same(first: Any, second: Any) -> bool:
-    return all(one is other for one, other in zip(first, second, strict=True))
+        new["training"] = change(value.training)
+    return value if all(map(is_, new.values(), old.values())) else replace(value, **new)

@@ -1,4 +1,4 @@
-"""A few distributions over a histogram."""
+"""A few rows' distributions, over a histogram of all the training rows."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -9,58 +9,120 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
-from condens.plots import canvas
-from condens.plots.canvas import COLOURS, DASHES, GREY, PALE, literal
-from condens.plots.scale import Scale
-from condens.plots.shapes import Histogram, Shape, draw_histogram
+from condens.models.base import Model
+from condens.plots.data.chosen import ChosenRows
+from condens.plots.data.response import PlottedResponse, plotted_responses
+from condens.plots.data.shapes import density_shape, histogram
+from condens.plots.drawing.axis import AxisScale
+from condens.plots.drawing.captions import finish, legend
+from condens.plots.drawing.panels import panels, size_of
+from condens.plots.drawing.shapes import DensityShape, ResponseHistogram, draw_histogram
+from condens.plots.drawing.style import COLOURS, GREY, PALE, POINTS_AN_INCH, line_style
+from condens.plots.drawing.text import literal
+from condens.plots.follow_up import mark_follow_up
 
+# The probability that the axis may leave out at each end.
+TAIL = 0.01
 MARKERS = "osD^vPX*"
+# The distance in points between different rows' stems at an atom, and the most at a discrete value.
+ATOM_STEM_GAP = 4
+WIDEST_STEM_GAP = 12
 
 
-def draw(
-    ax: Axes, scale: Scale, unit: str, shapes: Sequence[Shape], marginal: Histogram | None
+def plot(
+    model: Model,
+    *,
+    newdata: Any = None,
+    x: str | None = None,
+    hold: Any = None,
+    margin: str | int | None = None,
+    log: bool | None = None,
+    ax: Any = None,
+) -> Any:
+    responses = plotted_responses(model, margin, log)
+    chosen = ChosenRows.of(model, newdata, x, hold)
+    training = model.training
+    axes = panels(ax, len(responses))
+    notes = [chosen.note]
+    any_curve = False
+    for panel, response in zip(axes, responses, strict=True):
+        predicted = response.marginal(chosen.distribution)
+        response = response.covering_bulk(predicted, TAIL)
+        shapes = [density_shape(response, response.marginal(one)) for one in chosen.each()]
+        observed = None if training is None else histogram(response, training)
+        _draw_panel(panel, response, shapes, observed)
+        notes += [response.beyond_axis_note(training), response.below_zero_note(predicted)]
+        notes.append(mark_follow_up(panel, "x", model, response.scale))
+        any_curve = any_curve or shapes[0].has_curve
+    if training is not None and training.observations.given_exposure is not None:
+        sizes = "exposures" if model.design.offset else "numbers of trials"
+        notes.append(f"The training rows have their own {sizes}.")
+    if training is not None and training.observations.is_censored:
+        notes.append(
+            "The histogram is of the rows' estimated distribution, allowing for censoring."
+        )
+        if training.observations.entry is not None:
+            notes.append("It is conditional on exceeding the least entry.")
+    _draw_legend(axes, chosen.labels, as_curves=any_curve, with_histogram=training is not None)
+    return finish(axes, notes)
+
+
+def _draw_panel(
+    ax: Axes,
+    response: PlottedResponse,
+    shapes: Sequence[DensityShape],
+    observed: ResponseHistogram | None,
 ) -> None:
     """Draw each shape. Point masses beside a density get an axis of their own, at the right."""
+    scale = response.scale
+    is_mixed = shapes[0].has_stems and shapes[0].has_curve
+    stem_axes: Any = ax.twinx() if is_mixed else ax
     peaks = [shape.peak for shape in shapes]
-    if marginal is not None:
-        draw_histogram(ax, marginal, apart=not len(shapes[0].points))
-        peaks.append(marginal.heights.max())
-    mixed = len(shapes[0].spikes) > 0 and len(shapes[0].points) > 0
-    spike_axes: Any = ax.twinx() if mixed else ax
-    if marginal is not None and len(marginal.spikes):
-        at, width = scale.place(marginal.spikes), 4 * len(shapes) + 4
-        spike_axes.vlines(at, 0, marginal.masses, color=GREY, alpha=0.4, linewidth=width)
+    if observed is not None:
+        draw_histogram(ax, observed, apart=not shapes[0].has_curve)
+        peaks.append(observed.heights.max())
+        if len(observed.atoms):
+            at = scale.place(observed.atoms)
+            width = ATOM_STEM_GAP * (len(shapes) + 1)
+            stem_axes.vlines(at, 0, observed.masses, color=GREY, alpha=0.4, linewidth=width)
     for k, shape in enumerate(shapes):
-        if len(shape.points):
-            ax.plot(shape.points, shape.heights, color=COLOURS[k], linestyle=DASHES[k % 4])
-        if len(shape.spikes):
-            _draw_spikes(spike_axes, scale, shape, k, len(shapes), mixed)
-    scale.apply(ax, "x", pad=0.05 * mixed)
-    ax.set(ylim=(0, 1.08 * max(peaks) or 1), ylabel=literal(unit))
-    if mixed:
-        spike_axes.set(ylim=(0, 1.02), ylabel="probability of a point mass (stems)")
-        spike_axes.spines["top"].set_visible(False)
+        if shape.has_curve:
+            ax.plot(shape.points, shape.heights, **line_style(k))
+        if shape.has_stems:
+            _draw_stems(stem_axes, scale, shape, k, len(shapes), is_mixed)
+    scale.apply(ax, "x", pad=0.05 if is_mixed else 0)
+    ax.set(ylim=(0, 1.08 * max(peaks) or 1), ylabel=literal(response.height_label))
+    if is_mixed:
+        stem_axes.set(ylim=(0, 1.02), ylabel="probability of a point mass (stems)")
+        stem_axes.spines["top"].set_visible(False)
 
 
-def _draw_spikes(ax: Axes, scale: Scale, shape: Shape, k: int, count: int, mixed: bool) -> None:
-    """Stems of different shapes stand side by side, by a shift that leaves their data alone."""
-    slot = 72 * canvas.extent([ax])[0] / (len(shape.spikes) + 1)
-    gap = 4 if mixed else min(12, 0.7 * slot / count)
-    shift = ScaledTranslation(gap * (k - (count - 1) / 2) / 72, 0, ax.figure.dpi_scale_trans)
-    at = scale.place(shape.spikes)
+def _draw_stems(
+    ax: Axes, scale: AxisScale, shape: DensityShape, k: int, n_shapes: int, is_mixed: bool
+) -> None:
+    """Draw the k-th shape's stems beside the others', by a shift that leaves their data alone."""
+    if is_mixed:
+        gap: float = ATOM_STEM_GAP
+    else:
+        room_for_a_value = POINTS_AN_INCH * size_of(ax).width / (len(shape.stems) + 1)
+        gap = min(WIDEST_STEM_GAP, 0.7 * room_for_a_value / n_shapes)
+    inches = gap * (k - (n_shapes - 1) / 2) / POINTS_AN_INCH
+    shift = ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
+    at = scale.place(shape.stems)
     style: dict[str, Any] = {"color": COLOURS[k], "transform": ax.transData + shift}
     ax.vlines(at, 0, shape.masses, linewidth=np.clip(gap / 3, 0.6, 1.5), **style)
     ax.plot(at, shape.masses, MARKERS[k], markersize=np.clip(gap + 1, 3, 5), **style)
 
 
-def key(axes: Sequence[Axes], labels: Sequence[str], curves: bool, marginal: bool) -> None:
-    """Name each shape, and the histogram."""
-    handles: list[Any] = [
-        Line2D([], [], color=COLOURS[k], linestyle=DASHES[k % 4])
-        if curves
-        else Line2D([], [], color=COLOURS[k], linestyle="none", marker=MARKERS[k], markersize=5)
-        for k in range(len(labels))
-    ]
-    if marginal:
-        handles, labels = [*handles, Patch(color=PALE)], [*labels, "all training rows"]
-    canvas.legend(axes, handles, labels)
+def _draw_legend(
+    axes: Sequence[Axes], labels: Sequence[str], as_curves: bool, with_histogram: bool
+) -> None:
+    handles: list[Any] = []
+    for k in range(len(labels)):
+        marker = {"color": COLOURS[k], "linestyle": "none", "marker": MARKERS[k], "markersize": 5}
+        style: dict[str, Any] = line_style(k) if as_curves else marker
+        handles.append(Line2D([], [], **style))
+    if with_histogram:
+        handles.append(Patch(color=PALE))
+        labels = [*labels, "all training rows"]
+    legend(axes, handles, labels)

@@ -1,4 +1,8 @@
-"""A tree beside its leaves' distributions."""
+"""A tree beside its leaves' distributions, each over a histogram of its rows.
+
+A censored response has survival curves instead, each over the estimate from its rows. A tree with
+regressors has each leaf's regression.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,151 +10,308 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 
 from condens.arrays import Vector
-from condens.notation import percent
-from condens.plots import canvas
-from condens.plots.canvas import BLUE, GREY, INK, PALE, RED, SMALL, inches, literal
-from condens.plots.scale import Scale
-from condens.plots.shapes import Histogram, Shape, draw_histogram
+from condens.distributions import Distribution
+from condens.distributions.mixture import Mixture
+from condens.errors import InputError
+from condens.formula import Frame
+from condens.models.base import Model
+from condens.models.cadet.subtree import Subtree
+from condens.notation import count, percent
+from condens.plots.data.chosen import typical_fits, typical_fits_note
+from condens.plots.data.empirical import Empirical
+from condens.plots.data.regressions import LeafRegressions
+from condens.plots.data.response import PlottedResponse, plotted_responses
+from condens.plots.data.shapes import density_shape, histogram
+from condens.plots.data.single_tree import single_tree
+from condens.plots.data.survival import estimated_survival, fitted_survival
+from condens.plots.drawing.axis import AxisScale
+from condens.plots.drawing.captions import finish
+from condens.plots.drawing.dendrogram import Dendrogram, DendrogramNode
+from condens.plots.drawing.panels import BORDER, Inches, panels, size_of
+from condens.plots.drawing.shapes import DensityShape, ResponseHistogram, draw_histogram
+from condens.plots.drawing.style import BLUE, ESTIMATE_STYLE, GRID, PALE, RED, SMALL_FONT
+from condens.plots.follow_up import mark_follow_up
+from condens.plots.regressions import draw_regressions
 
-ROW_INCHES, COLUMN_INCHES = 0.58, 4.2
-# Within a row of height 1: where its baseline is, and how high a distribution rises.
-BASE, RISE = 0.4, 0.8
-MOST_LABELLED_SPIKES = 3
+MOST_LEAVES = 200
+# With more leaves than this, the response's ticks are labelled at the top too.
+MANY_LEAVES = 12
+# Exposures within 0.5% of each other are merged, which bounds the work of averaging over them.
+GROUPS_A_LOG_EXPOSURE = 200
+
+ROW_INCHES = 0.58
+REGRESSION_ROW_INCHES = 1.15
+# The width of the responses' panels together, and the least of each.
+PANELS_INCHES = 4.2
+LEAST_PANEL_INCHES = 2.2
+# In the user's Axes the tree's text must shrink to fit, so a panel counts as only this wide.
+USER_PANEL_INCHES = 2.4
+
+# Within a row of height 1: how far its baseline is below the middle, how high a distribution
+# rises, and where a pole is cut off.
+BASE = 0.4
+RISE = 0.8
+CEILING = 1.12 * RISE
+# Stems are labelled with their probabilities if they are no more than these.
+MOST_LABELLED_ATOMS = 3
+MOST_LABELLED_LEVELS = 5
 
 
 @dataclass(frozen=True)
-class Branch:
-    """A node, in depth-first order: its parent's position, its condition and a leaf's caption."""
+class LeafShapes:
+    """A leaf's fit to one response, and its rows if they were kept."""
 
-    parent: int
-    condition: str
-    caption: str = ""
+    fitted: DensityShape
+    observed: ResponseHistogram | None
 
-
-@dataclass(frozen=True)
-class Column:
-    """One response: for each leaf from the top, its fit and, if they are known, its rows."""
-
-    scale: Scale
-    shapes: Sequence[Shape]
-    histograms: Sequence[Histogram | None]
+    @property
+    def peak(self) -> float:
+        return max(self.fitted.peak, 0 if self.observed is None else self.observed.heights.max())
 
 
-def draw(
-    branches: Sequence[Branch], columns: Sequence[Column], notes: Sequence[str], ax: Any
+def plot(
+    model: Model,
+    *,
+    x: str | None = None,
+    margin: str | int | None = None,
+    log: bool | None = None,
+    ax: Any = None,
 ) -> Any:
-    """Draw the tree and a panel for each column. One unit of height is a leaf, from 0 down."""
-    labels = [_wrapped(branch.condition) for branch in branches]
-    x, y = _layout(branches, labels)
-    captions = {k: branch.caption for k, branch in enumerate(branches) if branch.caption}
-    tree_width = x.max() + max(map(inches, captions.values())) + 0.1
-    # In the user's Axes the tree's text must shrink to fit, so it gets the larger share.
-    each = max(COLUMN_INCHES / len(columns), 2.2) if ax is None else 2.4
-    widths = [tree_width, *[each] * len(columns)]
-    height = max(ROW_INCHES * len(captions), min(0.9 * len(captions) + 0.8, 3.6))
-    size = (sum(widths) + 0.4, height + 1.0)
-    axes = canvas.panels(ax, len(widths), columns=len(widths), size=size, widths=widths)
-    font = SMALL
+    subtree = single_tree(model, "tree").subtree
+    if subtree.n_leaves > MOST_LEAVES:
+        raise InputError(
+            f"The tree has {subtree.n_leaves:,} leaves, and a plot has room for {MOST_LEAVES}.\n"
+            'Draw its top with fit.prune(leaves=20).plot(), or use kind="quantiles".'
+        )
+    responses = plotted_responses(model, margin, log)
+    training = subtree.training
+    if x is not None or (model.design.regressors and training is not None):
+        return _plot_regressions(LeafRegressions.of(model, subtree, responses[0], x), ax)
+    leaves = subtree.leaf_order
+    routes = np.empty(0) if training is None else subtree.route(training)
+    members = [np.flatnonzero(routes == leaf) for leaf in leaves]
+    fits = [_leaf_fit(subtree, leaf, rows) for leaf, rows in zip(leaves, members, strict=True)]
+
+    dendrogram = Dendrogram.of(_nodes(subtree))
+    axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, len(responses))
+    tree_panel, *response_panels = axes
+    dendrogram.draw(tree_panel, font)
+    notes = []
+    for panel, response in zip(response_panels, responses, strict=True):
+        predicted = response.marginal(typical_fits(subtree, leaves))
+        if training is None or training.observations.given_exposure is None:
+            response = response.covering_curves(predicted, tail=0.02)
+        if model.design.response.censoring:
+            notes += _draw_survival(panel, response, fits, training, members, font)
+            notes.append(mark_follow_up(panel, "x", model, response.scale))
+        else:
+            shapes = [
+                _shapes(response, *each, training) for each in zip(fits, members, strict=True)
+            ]
+            _draw_leaves(panel, response.scale, shapes, font)
+            notes += _notes(subtree, response)
+        panel.set_ylim(tree_panel.get_ylim())
+        if model.design.regressors:
+            notes.append("Each is for a row at the leaf's mean regressors.")
+        notes.append(_exposure_note(subtree))
+        notes += [response.beyond_axis_note(training), response.below_zero_note(predicted)]
+    figure = finish(axes, notes)
+    return response_panels[0] if len(responses) == 1 else figure
+
+
+def _plot_regressions(regressions: LeafRegressions, ax: Any) -> Axes:
+    subtree = regressions.subtree
+    if subtree.n_leaves == 1:
+        axes, font = panels(ax), SMALL_FONT
+    else:
+        dendrogram = Dendrogram.of(_nodes(subtree))
+        axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, 1, REGRESSION_ROW_INCHES)
+        dendrogram.draw(axes[0], font)
+    finish(axes, draw_regressions(axes[-1], regressions, font))
+    return axes[-1]
+
+
+def _shapes(
+    response: PlottedResponse, fitted: Distribution, rows: Vector, training: Frame | None
+) -> LeafShapes:
+    observed = None if training is None else histogram(response, training, rows)
+    return LeafShapes(density_shape(response, response.marginal(fitted)), observed)
+
+
+def _leaf_fit(subtree: Subtree, leaf: int, rows: Vector) -> Distribution:
+    """A leaf's distribution. To compare with its rows, it must average over their exposures."""
+    if subtree.training is None or subtree.training.observations.given_exposure is None:
+        return typical_fits(subtree, np.array([leaf]))
+    own = subtree.training.observations.take(rows)
+    _, group = np.unique(np.rint(GROUPS_A_LOG_EXPOSURE * np.log(own.exposure)), return_inverse=True)
+    totals = np.bincount(group, own.weights)
+    mean_exposures = np.bincount(group, own.weights * own.exposure) / totals
+    if subtree.design.response.trials:
+        mean_exposures = np.rint(mean_exposures)
+    exposed = subtree.training.take(rows[: len(totals)]).with_exposure(mean_exposures)
+    parts = subtree.for_rows(exposed, np.full(len(totals), leaf)).predict()
+    return Mixture(parts, np.arange(len(totals))[None], totals[None] / totals.sum())
+
+
+def _nodes(subtree: Subtree) -> list[DendrogramNode]:
+    tree = subtree.tree
+    rules = subtree.rules()
+    position = {node: k for k, node in enumerate(subtree.node_order)}
+    nodes = []
+    for node in position:
+        is_split_root = node == 0 and subtree.n_leaves > 1
+        condition = "" if is_split_root else rules.step(node)
+        caption = _caption(subtree, node) if tree.is_leaf[node] else ""
+        nodes.append(DendrogramNode(position.get(tree.parent[node], -1), condition, caption))
+    return nodes
+
+
+def _caption(subtree: Subtree, leaf: int) -> str:
+    leaves = subtree.leaves
+    lines = [f"node {subtree.tree.ids[leaf]}", f"n = {count(leaves.n[leaf])}"]
+    if subtree.events is not None:
+        lines[-1] += f", events = {count(subtree.events[leaf])}"
+    if len(leaves.families) > 1:
+        lines.append(leaves.families[leaves.chosen[leaf]].label)
+    return "\n".join(lines)
+
+
+def _notes(subtree: Subtree, response: PlottedResponse) -> list[str]:
+    has_rows = subtree.training is not None
+    if response.margin is None:
+        what = response.height_label.replace("probability", "probabilities")
+    else:
+        what = "marginal distributions"
+    notes = [f"Fitted {what} over each leaf's rows (grey)." if has_rows else f"Fitted {what}."]
+    if not response.measure.levels and subtree.n_leaves > 1:
+        notes.append("Each leaf has its own vertical scale.")
+    if response.measure.atoms:
+        notes.append("A stem is the probability of that exact value.")
+    return notes
+
+
+def _exposure_note(subtree: Subtree) -> str:
+    if subtree.training is None or subtree.training.observations.given_exposure is None:
+        return typical_fits_note(subtree)
+    sizes = "exposures" if subtree.design.offset else "trials"
+    return f"The fit is averaged over the {sizes} of the leaf's rows."
+
+
+def _panels(
+    ax: Any, tree_width: float, n_leaves: int, n_responses: int, row_inches: float = ROW_INCHES
+) -> tuple[list[Axes], float]:
+    """A panel for the tree and one for each response, and the size of text that fits in them."""
     if ax is not None:
-        width, height = canvas.extent(axes[:1])
-        font *= min(1, width / tree_width, 1.2 * height / (ROW_INCHES * len(captions)))
-    _draw_branches(axes[0], branches, labels, x, y, font)
-    for k, caption in captions.items():
-        axes[0].text(x.max() + 0.06, y[k], literal(caption), va="center", size=font, color=INK)
-    axes[0].set(xlim=(0, tree_width), ylim=(0.5 - len(captions), 0.5))
-    axes[0].set_axis_off()
-    for panel, column in zip(axes[1:], columns, strict=True):
-        pairs = list(zip(column.shapes, column.histograms, strict=True))
-        peaks = [
-            max(shape.peak, 0 if rows is None else rows.heights.max()) for shape, rows in pairs
-        ]
-        for row, pair in enumerate(pairs):
-            peak = max(peaks) if column.scale.levels else peaks[row]
-            _draw_leaf(panel, column.scale, *pair, -row - BASE, RISE / (peak or 1), font)
-        column.scale.apply(panel, "x", pad=0.02)
-        panel.set(ylim=axes[0].get_ylim(), yticks=[])
-        panel.spines["left"].set_visible(False)
-        if not column.scale.levels:
-            panel.grid(axis="x", color="#EEEEEE", linewidth=0.6)
-        panel.set_axisbelow(True)
-        if len(captions) > 12 and not column.scale.levels:
-            panel.tick_params(labeltop=True)
-    whole = canvas.finish(axes, notes)
-    return axes[1] if len(columns) == 1 else whole
+        widths = [tree_width] + [USER_PANEL_INCHES] * n_responses
+        axes = panels(ax, len(widths), columns=len(widths), widths=widths)
+        room = size_of(axes[0])
+        shrinkage = min(1, room.width / tree_width, 1.2 * room.height / (ROW_INCHES * n_leaves))
+        return axes, SMALL_FONT * shrinkage
+    widths = [tree_width] + [max(PANELS_INCHES / n_responses, LEAST_PANEL_INCHES)] * n_responses
+    # A few leaves get taller rows than many do.
+    height = max(row_inches * n_leaves, min(0.9 * n_leaves + 0.8, 3.6))
+    size = Inches(sum(widths) + BORDER, height + 1.0)
+    return panels(None, len(widths), columns=len(widths), size=size, widths=widths), SMALL_FONT
 
 
-def _wrapped(condition: str) -> str:
-    """At most four lines, which is what a row has room for."""
-    width = 20
-    while (text := canvas.wrapped(condition, width)).count("\n") > 3 + condition.count("\n"):
-        width += 4
-    return text
+def _draw_leaves(ax: Axes, scale: AxisScale, leaves: Sequence[LeafShapes], font: float) -> None:
+    """Draw one leaf a row, from 0 down. Only a factor's leaves share a vertical scale."""
+    highest = max(leaf.peak for leaf in leaves)
+    for row, leaf in enumerate(leaves):
+        base = -row - BASE
+        peak = highest if scale.levels else leaf.peak
+        unit = RISE / (peak or 1)
+        ax.axhline(base, color=PALE, linewidth=0.6)
+        if leaf.observed is not None:
+            draw_histogram(ax, leaf.observed, apart=not leaf.fitted.has_curve, base=base, unit=unit)
+        if leaf.fitted.has_curve:
+            heights = unit * leaf.fitted.heights
+            heights = np.where(heights > CEILING, np.nan, heights)
+            ax.plot(leaf.fitted.points, base + heights, color=BLUE, linewidth=1.4)
+        if leaf.fitted.has_stems:
+            _draw_stems(ax, scale, leaf, base, unit, font)
+    _lay_out(ax, scale, len(leaves))
 
 
-def _layout(branches: Sequence[Branch], labels: Sequence[str]) -> tuple[Vector, Vector]:
-    """Where each node's line ends: in inches across, and in rows down."""
-    x, y = np.zeros(len(branches)), np.zeros(len(branches))
-    leaves = [k for k, branch in enumerate(branches) if branch.caption]
-    y[leaves] = -np.arange(len(leaves))
-    for k, branch in enumerate(branches):
-        x[k] = (x[branch.parent] if k else 0) + (inches(labels[k]) + 0.28 if labels[k] else 0.12)
-    for k in range(len(branches) - 1, 0, -1):
-        y[branches[k].parent] += y[k] / 2
-    return x, y
-
-
-def _draw_branches(
-    ax: Axes, branches: Sequence[Branch], labels: Sequence[str], x: Vector, y: Vector, font: float
-) -> None:
-    lines, box = [], {"facecolor": ax.figure.get_facecolor(), "edgecolor": "none", "pad": 1.5}
-    for k, branch in enumerate(branches):
-        start = (x[branch.parent], y[branch.parent]) if k else (0, y[0])
-        lines.append([start, (start[0], y[k]), (x.max() if branch.caption else x[k], y[k])])
-        if labels[k]:
-            text = literal(labels[k])
-            ax.text(start[0] + 0.12, y[k], text, va="center", size=font, bbox=box, in_layout=False)
-    ax.add_collection(LineCollection(lines, colors=GREY, linewidths=1, clip_on=False))
-
-
-def _draw_leaf(
+def _draw_survival(
     ax: Axes,
-    scale: Scale,
-    shape: Shape,
-    rows: Histogram | None,
-    base: float,
-    unit: float,
+    response: PlottedResponse,
+    fits: Sequence[Distribution],
+    training: Frame | None,
+    members: Sequence[Vector],
     font: float,
+) -> list[str]:
+    """Draw one leaf's survival curve a row, from 0 down, and return the notes on them."""
+    bases = -np.arange(len(fits)) - BASE
+    names, is_truncated = set(), False
+    for base, fitted, rows in zip(bases, fits, members, strict=True):
+        ax.axhline(base, color=PALE, linewidth=0.6)
+        ax.axhline(base + RISE / 2, color=GRID, linewidth=0.6)
+        if training is not None:
+            estimate = Empirical.of(training.observations.take(rows))
+            at_entry = float(fitted.sf(estimate.entry)[0])
+            line = estimated_survival(response, estimate, at_entry)
+            ax.plot(line.points, base + RISE * line.heights, **ESTIMATE_STYLE)
+            names.add(estimate.name)
+            is_truncated |= at_entry < 1 and estimate.entry > -np.inf
+        line = fitted_survival(response, fitted)
+        ax.plot(line.points, base + RISE * line.heights, color=BLUE, linewidth=1.4)
+    _lay_out(ax, response.scale, len(fits))
+    ticks = bases[:, None] + RISE * np.array([0, 0.5, 1])
+    ax.set_yticks(ticks.ravel(), ["0", "0.5", "1"] * len(fits))
+    ax.tick_params("y", left=False, labelleft=False, labelright=True, labelsize=font - 2, pad=0)
+    if not names:
+        return ["Fitted survival curves."]
+    notes = [
+        f"Fitted survival curves over each leaf's {' or '.join(sorted(names))} estimate (grey)."
+    ]
+    if is_truncated:
+        notes.append("That starts from the fit's own value at the leaf's least entry.")
+    return notes
+
+
+def _lay_out(ax: Axes, scale: AxisScale, n_leaves: int) -> None:
+    scale.apply(ax, "x", pad=0.02)
+    ax.set_yticks([])
+    ax.spines["left"].set_visible(False)
+    ax.set_axisbelow(True)
+    if not scale.levels:
+        ax.grid(axis="x", color=GRID, linewidth=0.6)
+        if n_leaves > MANY_LEAVES:
+            ax.tick_params(labeltop=True)
+
+
+def _draw_stems(
+    ax: Axes, scale: AxisScale, leaf: LeafShapes, base: float, unit: float, font: float
 ) -> None:
-    ax.axhline(base, color=PALE, linewidth=0.6)
-    if rows is not None:
-        draw_histogram(ax, rows, apart=not len(shape.points), base=base, unit=unit)
-    if len(shape.points):
-        heights = np.where(unit * shape.heights > RISE * 1.12, np.nan, unit * shape.heights)
-        ax.plot(shape.points, base + heights, color=BLUE, linewidth=1.4)
-    if not len(shape.spikes):
-        return
-    beside_curve, spikes = len(shape.points) > 0, scale.place(shape.spikes)
-    # A stem beside a density has its own scale, on which the full height is probability 1.
-    unit = RISE if beside_curve else unit
-    if rows is not None and len(rows.spikes):
-        tops = base + unit * rows.masses
-        ax.vlines(scale.place(rows.spikes), base, tops, color="#BBBBBB", linewidth=6)
-    colour, tops = RED if beside_curve else BLUE, base + unit * shape.masses
-    ax.vlines(spikes, base, tops, color=colour, linewidth=1.1)
-    ax.plot(spikes, tops, "o", color=colour, markersize=3 if len(spikes) < 30 else 2)
-    if len(spikes) <= (MOST_LABELLED_SPIKES if beside_curve else 5 * bool(scale.levels)):
-        for spike, top, mass in zip(spikes, tops, shape.masses, strict=True):
-            side = -1 if beside_curve and spike > scale.grid(3)[1] else 1
-            ax.annotate(
-                percent(mass),
-                (spike, max(top, base + 0.15 * beside_curve)),
-                (5 * side, 0 if beside_curve else 5),
-                textcoords="offset points",
-                ha="left" if side > 0 else "right",
-                va="center",
-                size=font - 1,
-                color=colour,
-            )
+    fitted, observed = leaf.fitted, leaf.observed
+    colour = BLUE
+    if fitted.has_curve:
+        # A stem beside a density has its own scale, on which the full height is probability 1.
+        unit = RISE
+        colour = RED
+    if observed is not None and len(observed.atoms):
+        tops = base + unit * observed.masses
+        ax.vlines(scale.place(observed.atoms), base, tops, color="#BBBBBB", linewidth=6)
+    stems = scale.place(fitted.stems)
+    tops = base + unit * fitted.masses
+    ax.vlines(stems, base, tops, color=colour, linewidth=1.1)
+    ax.plot(stems, tops, "o", color=colour, markersize=3 if len(stems) < 30 else 2)
+
+    style: dict[str, Any] = {
+        "textcoords": "offset points",
+        "va": "center",
+        "size": font - 1,
+        "color": colour,
+    }
+    if fitted.has_curve and len(stems) <= MOST_LABELLED_ATOMS:
+        _, middle, _ = scale.grid(3)
+        for stem, top, mass in zip(stems, tops, fitted.masses, strict=True):
+            shift, alignment = (-5, "right") if stem > middle else (5, "left")
+            at = (stem, max(top, base + 0.15))
+            ax.annotate(percent(mass), at, (shift, 0), ha=alignment, **style)
+    elif scale.levels and len(stems) <= MOST_LABELLED_LEVELS:
+        for stem, top, mass in zip(stems, tops, fitted.masses, strict=True):
+            ax.annotate(percent(mass), (stem, top), (5, 5), ha="left", **style)

@@ -1,36 +1,104 @@
-"""How much an odds estimator gains over its instrument, in groups of rows."""
+"""Where an odds estimator gains over its instrument, in groups of rows."""
 
-from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from condens.arrays import Vector
-from condens.plots.canvas import BLUE, GREY, INK
-from condens.plots.scale import Scale
+from condens.errors import InputError, check_choice
+from condens.models.base import Model
+from condens.models.ocde.model import Ocde
+from condens.plots.data.variable import MOST_CANDIDATES, PlottedVariable
+from condens.plots.drawing.axis import AxisScale
+from condens.plots.drawing.captions import finish
+from condens.plots.drawing.panels import panels
+from condens.plots.drawing.style import BLUE, GREY, INK
+from condens.resampling import Resampling
+
+MOST_GROUPS = 12
+ROWS_A_GROUP = 40
 
 
-@dataclass(frozen=True)
-class Gains:
-    """Each group's place on an axis, its mean gain in nats, and that mean's standard error."""
+def plot(model: Model, *, x: str | None = None, ax: Any = None) -> Any:
+    if not isinstance(model, Ocde):
+        raise InputError(
+            'The "unexplained" plot needs a fit of ocde().\n'
+            "To see what this fit misses, make one with ocde(formula, data, instrument=fit)."
+        )
+    design = model.design
+    if not design.variables:
+        raise InputError('This fit has no predictor to plot against. Use kind="diagnostics".')
+    if x is not None:
+        check_choice("x", x, design.variables)
+    gains = model.unexplained()
+    finite = np.isfinite(gains)
+    if not finite.any():
+        raise InputError("Out of sample every row has density 0. Use more rows.")
+    gains = gains[finite]
+    frame = model.rows.take(finite)
 
-    positions: Vector
-    means: Vector
-    errors: Vector
+    names = [x] if x else design.variables[:MOST_CANDIDATES]
+    candidates = [PlottedVariable.of(name, frame) for name in names]
+    variables = [max(candidates, key=lambda each: _excess_between_groups(each, gains))]
+    notes = [
+        f"The gain in log density over the instrument, {model.held_out_label}, in groups of rows.",
+        "Bars: two standard errors. Dashed: all rows.",
+    ]
+    if len(design.response.variables) == 1 and not design.response.censoring:
+        variables.append(PlottedVariable.of(design.response.variables[0], frame))
+        notes.append("Below 0, the instrument makes those responses too likely.")
+    impossible = ~finite & model.is_held_out
+    if impossible.any():
+        notes.append(f"{impossible.sum():,} rows of density 0 are left out.")
+
+    scales = [variable.scale() for variable in variables]
+    axes = panels(ax, len(variables))
+    for panel, variable, scale in zip(axes, variables, scales, strict=True):
+        _draw(panel, variable, scale, gains, frame.resampling)
+    return finish(axes, notes)
 
 
-def draw(ax: Axes, across: Scale, gains: Gains, overall: float) -> None:
+def _groups(variable: PlottedVariable) -> list[Vector]:
+    """The rows at each of a few values, or else in each of some ranges of equal count."""
+    rows = np.flatnonzero(np.isfinite(variable.positions))
+    labels = variable.positions[rows]
+    if len(rows) and not (variable.levels or variable.gap):
+        count = int(np.clip(len(rows) // ROWS_A_GROUP, 2, MOST_GROUPS))
+        labels = np.searchsorted(np.quantile(labels, np.arange(1, count) / count), labels)
+    return [rows[labels == label] for label in np.unique(labels)]
+
+
+def _excess_between_groups(variable: PlottedVariable, gains: Vector) -> float:
+    """The sum of squares between groups, less about what noise alone would give.
+
+    That is ``sum(n_g * (mean_g - mean)**2) - G * variance``, for G groups of sizes n_g.
+    """
+    between = [len(rows) * (gains[rows].mean() - gains.mean()) ** 2 for rows in _groups(variable)]
+    if not between:
+        return -np.inf
+    return float(sum(between) - len(between) * gains.var())
+
+
+def _draw(
+    ax: Axes, variable: PlottedVariable, scale: AxisScale, gains: Vector, resampling: Resampling
+) -> None:
+    """Draw each group's mean gain, with two standard errors, at its median position."""
+    groups = _groups(variable)
+    positions = np.array([np.median(variable.positions[rows]) for rows in groups])
+    estimates = [resampling.take(rows).mean_and_error(gains[rows]) for rows in groups]
+    means, errors = np.transpose(estimates)
     ax.axhline(0, color=INK, linewidth=0.8)
-    ax.axhline(overall, color=GREY, linewidth=1, linestyle="--")
-    line = "none" if across.levels else "-"
+    ax.axhline(resampling.mean(gains), color=GREY, linewidth=1, linestyle="--")
     ax.errorbar(
-        gains.positions,
-        gains.means,
-        2 * gains.errors,
+        positions,
+        means,
+        2 * errors,
         color=BLUE,
         marker="o",
         markersize=4,
-        linestyle=line,
+        linestyle="none" if scale.levels else "-",
         linewidth=1,
     )
-    across.apply(ax, "x", pad=0.02)
+    scale.apply(ax, "x", pad=0.02)
     ax.set_ylabel("unexplained (nats a row)")

@@ -1,110 +1,154 @@
-"""A table's cells as text, with the numbers of a column formatted alike."""
+"""A table's cells as text, which every output format starts from."""
 
-import math
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from condens.arrays import Vector
-from condens.notation import (
-    DIGITS,
-    LARGEST_PLAIN,
-    SMALLEST_PLAIN,
-    count,
-    decimals_for,
-    fixed,
-    number,
-    percent,
-)
+from condens.notation import count, percent
 from condens.reports.content import Column, Table
+from condens.reports.decimals import (
+    NumberText,
+    coefficient_texts,
+    column_texts,
+    line_texts,
+    p_value,
+    ratio_texts,
+)
 
-# Numbers closer than this share of their size differ only by rounding error.
-NOISE = 1e-14
+# The drawn branches at the start of a tree's line, and their characters for each level of depth.
+BRANCHES = re.compile(r"(?:\|   |    )*(?:[|`]-- )?")
+LEVEL_WIDTH = 4
 
 
-def cells(table: Table) -> list[list[str]]:
-    """Format each column of a table, with any standard errors in brackets."""
-    numeric = [i for i, column in enumerate(table.columns) if column.style == "number"]
-    out = [[] if column.style == "number" else _plain(column) for column in table.columns]
-    if not numeric:
-        return out
-    values = np.array([_floats(table.columns[i].values) for i in numeric])
-    errors = np.full(values.shape, np.nan)
-    for row, i in zip(errors, numeric, strict=True):
-        if (given := table.columns[i].errors) is not None:
-            row[:] = _floats(given)
+class TableCell(NamedTuple):
+    """A cell's text, and any branches of a tree that are drawn before it."""
+
+    text: str
+    branches: str = ""
+
+    @property
+    def width(self) -> int:
+        return len(self.branches) + len(self.text)
+
+    @property
+    def depth(self) -> float:
+        """The levels to indent it by, in a format that draws no branches."""
+        return len(self.branches) / LEVEL_WIDTH
+
+
+@dataclass(frozen=True)
+class FormattedColumn:
+    """A column as text. One of words is aligned to the `left`, and one of numbers is not."""
+
+    heading: str
+    cells: list[TableCell]
+    left: bool
+
+    @property
+    def cell_width(self) -> int:
+        return max((cell.width for cell in self.cells), default=0)
+
+    @property
+    def width(self) -> int:
+        return max(len(self.heading), self.cell_width)
+
+
+def formatted_columns(table: Table) -> list[FormattedColumn]:
+    """Format a table's columns, with their headings and alignment."""
+    formatted = []
+    for column, texts in zip(table.columns, cell_texts(table), strict=True):
+        heading = one_line(column.heading)
+        if column.errors is not None and not heading.endswith("(SE)"):
+            heading += " (SE)"
+        if column.style == "branches":
+            cells = [_with_branches(text) for text in texts]
+        else:
+            cells = [TableCell(one_line(text)) for text in texts]
+        formatted.append(FormattedColumn(heading, cells, column.style in ("text", "branches")))
+    return formatted
+
+
+def table_rows(columns: list[FormattedColumn]) -> Iterator[tuple[TableCell, ...]]:
+    return zip(*(column.cells for column in columns), strict=True)
+
+
+def one_line(text: str) -> str:
+    """Replace line breaks and other control characters, which a column's name may hold."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
+
+
+def cell_texts(table: Table) -> list[list[str]]:
+    """Format each column's values, with any standard errors in brackets."""
+    numbers, ratios = iter(_number_texts(table)), iter(_ratio_texts(table))
+    texts = []
+    for column in table.columns:
+        if column.style == "number":
+            texts.append(_joined(next(numbers)))
+        elif column.style == "coefficient":
+            texts.append(_joined(coefficient_texts(_floats(column.values), _errors(column))))
+        elif column.style == "ratio":
+            texts.append(next(ratios))
+        elif column.style == "p-value":
+            texts.append(_joined(_each_alone(column, p_value)))
+        elif column.style == "count":
+            texts.append(_joined(_each_alone(column, count)))
+        elif column.style == "percent":
+            texts.append(_joined(_each_alone(column, percent)))
+        else:
+            # pd.isna gives an array for a value that is a list.
+            texts.append(["" if pd.isna(value) is True else str(value) for value in column.values])
+    return texts
+
+
+def _number_texts(table: Table) -> list[list[NumberText]]:
+    """Format the columns of the style "number", whose decimals depend on each other."""
+    columns = [column for column in table.columns if column.style == "number"]
+    values = np.array([_floats(column.values) for column in columns])
+    errors = np.array([_errors(column) for column in columns])
     if table.across:
-        rows = [_group(v, e, None) for v, e in zip(values.T, errors.T, strict=True)]
-        pairs = [[row[k] for row in rows] for k in range(len(numeric))]
-    else:
-        pairs = [_group(v, e, values.ravel()) for v, e in zip(values, errors, strict=True)]
-    for i, column in zip(numeric, pairs, strict=True):
-        out[i] = _joined(column)
-    return out
+        lines = [line_texts(*line) for line in zip(values.T, errors.T, strict=True)]
+        return [[line[k] for line in lines] for k in range(len(columns))]
+    return [column_texts(values[k], errors[k], values.ravel()) for k in range(len(columns))]
 
 
-def _joined(pairs: list[tuple[str, str]]) -> list[str]:
-    width = max((len(error) for _, error in pairs), default=0)
-    return [f"{value} {error:>{width}}" if width else value for value, error in pairs]
+def _ratio_texts(table: Table) -> list[list[str]]:
+    """Format the columns of the style "ratio", a line at a time."""
+    values = np.array([_floats(each.values) for each in table.columns if each.style == "ratio"])
+    lines = [ratio_texts(line) for line in values.T]
+    return [[line[k] for line in lines] for k in range(len(values))]
+
+
+def _each_alone(column: Column, show: Callable[[float], str]) -> list[NumberText]:
+    return [
+        NumberText(show(value), "" if np.isnan(value + error) else f"({show(error)})")
+        for value, error in zip(_floats(column.values), _errors(column), strict=True)
+    ]
+
+
+def _joined(texts: list[NumberText]) -> list[str]:
+    """Put each error after its value, padded so that the values line up."""
+    width = max((len(text.error) for text in texts), default=0)
+    if width == 0:
+        return [text.value for text in texts]
+    return [f"{text.value} {text.error:>{width}}" for text in texts]
+
+
+def _errors(column: Column) -> Vector:
+    if column.errors is None:
+        return np.full(len(column.values), np.nan)
+    return _floats(column.errors)
 
 
 def _floats(values: Sequence[Any]) -> Vector:
     return np.array([np.nan if pd.isna(value) else value for value in values], float)
 
 
-def _plain(column: Column) -> list[str]:
-    if column.style in ("count", "percent"):
-        show = count if column.style == "count" else percent
-        errors = [np.nan] * len(column.values) if column.errors is None else column.errors
-        pairs = zip(_floats(column.values), _floats(errors), strict=True)
-        return _joined([(show(v), "" if np.isnan(v + e) else f"({show(e)})") for v, e in pairs])
-    return ["" if pd.isna(value) is True else str(value) for value in column.values]
-
-
-def _group(values: Vector, errors: Vector, context: Vector | None) -> list[tuple[str, str]]:
-    """Format numbers that are read together, with one number of decimals where that suits all.
-
-    They get more digits if they are very near each other or numbers of `context`. Without one,
-    they get enough to show their standard error instead.
-    """
-    decimals = _shared_decimals(values, context)
-    if context is None and decimals is not None and (errors > 0).any():
-        decimals = int(np.clip(decimals_for(errors[errors > 0].min(), 1), decimals, decimals + 1))
-    return [_pair(value, error, decimals) for value, error in zip(values, errors, strict=True)]
-
-
-def _pair(value: float, error: float, decimals: int | None) -> tuple[str, str]:
-    shown = number(value) if decimals is None else fixed(value, decimals)
-    if math.isnan(error) or not shown:
-        return shown, ""
-    # A standard error that printed as 0 would claim an exact figure.
-    if decimals is None or 0 < error < 0.95 * 10.0**-decimals or error > LARGEST_PLAIN:
-        return shown, f"({number(error, 2)})"
-    return shown, f"({fixed(error, decimals)})"
-
-
-def _shared_decimals(values: Vector, context: Vector | None) -> int | None:
-    finite = values[np.isfinite(values) & (values != 0)]
-    if not len(finite):
-        return 0
-    largest, smallest = np.abs(finite).max(), np.abs(finite).min()
-    decimals = decimals_for(largest, DIGITS)
-    spread = 0.0
-    if context is not None:
-        spread = np.ptp(np.append(finite, context[np.abs(context - finite[0]) < 0.01 * largest]))
-    if NOISE < spread / largest < 10.0 ** (1 - DIGITS) and 1e-6 < largest < 1e15:
-        # Four digits would show 1e9 + 1 and 1e9 + 2 as one number.
-        digits = 3 if spread < 1e-5 * largest else 2 if largest >= 1000 else 1
-        return max(decimals, decimals_for(spread, digits))
-    if not SMALLEST_PLAIN <= largest < LARGEST_PLAIN:
-        return None
-    if (finite == np.rint(finite)).all():
-        return 0
-    needed = decimals_for(smallest, 2)
-    if smallest < 1e-3 * largest and largest >= 1e4 and context is None:
-        return None
-    if context is None or finite.min() < 0 < finite.max():
-        return decimals
-    return max(decimals, needed) if needed <= decimals + 2 else None
+def _with_branches(text: str) -> TableCell:
+    match = BRANCHES.match(text)
+    branches = match.group() if match else ""
+    return TableCell(one_line(text.removeprefix(branches)), branches)

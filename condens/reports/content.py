@@ -4,7 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
+
+Style: TypeAlias = Literal[
+    "text", "branches", "number", "coefficient", "ratio", "count", "percent", "p-value"
+]
 
 
 @dataclass(frozen=True)
@@ -15,7 +19,9 @@ class Column:
     ----------
     style
         "number" shows about four significant digits, "count" a whole number or a sum of weights,
-        and "percent" a share. "branches" is text that starts with a tree's drawn branches.
+        and "percent" a proportion. "coefficient" is a number with a unit of its own, and so its own
+        decimals. The "ratio" columns of a line are one ratio and its interval, and share theirs.
+        "branches" is text that starts with a tree's drawn branches.
     errors
         Standard errors, shown in brackets after the values.
     spare
@@ -24,7 +30,7 @@ class Column:
 
     heading: str
     values: Sequence[Any]
-    style: Literal["text", "branches", "number", "count", "percent"] = "number"
+    style: Style = "number"
     errors: Sequence[float] | None = None
     spare: int = 0
 
@@ -33,8 +39,9 @@ class Column:
 class Table:
     """A titled table. `name` is its key among a report's data frames.
 
-    With `across`, the numbers of a row share their unit, and so their decimals; otherwise those
+    With `across`, the numbers of a row have one unit, and so the same decimals; otherwise those
     of a column do. A table too wide for the page is split, and its first column repeated.
+    The columns from `terms_from` on are those of an equation, which are kept together.
     """
 
     name: str
@@ -42,13 +49,14 @@ class Table:
     columns: tuple[Column, ...]
     footnote: str = ""
     across: bool = False
+    terms_from: int | None = None
 
 
 @dataclass(frozen=True)
 class Content:
     """A title, labelled lines, tables and numbered notes, in that order.
 
-    As text, `compact` content has no rule under its title, and its fields share lines.
+    As text, `compact` content has no rule under its title, and several fields to a line.
     """
 
     title: str

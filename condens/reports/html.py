@@ -2,12 +2,13 @@
 
 from html import escape as escape_markup
 
+from condens.reports.cells import TableCell, formatted_columns, table_rows
 from condens.reports.content import Content, Table
-from condens.reports.layout import strips
 
-CELL = "padding:0.15em 0.6em;vertical-align:top"
-RULE = "border-bottom:1px solid #888"
-TABLE = "border-collapse:collapse;margin:0.3em 0 0.6em;font-variant-numeric:tabular-nums"
+SIDE_PADDING_EM = 0.6
+CELL_STYLE = f"padding:0.15em {SIDE_PADDING_EM}em;vertical-align:top"
+HEADING_STYLE = "border-bottom:1px solid #888"
+TABLE_STYLE = "border-collapse:collapse;margin:0.3em 0 0.6em;font-variant-numeric:tabular-nums"
 
 
 def escape(text: str) -> str:
@@ -20,7 +21,7 @@ def render(content: Content) -> str:
     lines = ['<div class="condens tex2jax_ignore mathjax_ignore">']
     lines.append(f"<h3>{escape(content.title)}</h3>")
     if content.fields:
-        lines.append(f'<table style="{TABLE}">')
+        lines.append(f'<table style="{TABLE_STYLE}">')
         lines += [
             f"<tr>{_cell('th', label)}{_cell('td', value)}</tr>" for label, value in content.fields
         ]
@@ -35,19 +36,25 @@ def render(content: Content) -> str:
 
 def _cell(tag: str, text: str, left: bool = True, style: str = "") -> str:
     align = "text-align:left" if left else "text-align:right;white-space:nowrap"
-    return f'<{tag} style="{CELL};{align};{style}">{escape(text)}</{tag}>'
+    return f'<{tag} style="{CELL_STYLE};{align};{style}">{escape(text)}</{tag}>'
+
+
+def _indent(cell: TableCell) -> str:
+    return f"padding-left:{SIDE_PADDING_EM + cell.depth}em" if cell.branches else ""
 
 
 def _table(table: Table) -> list[str]:
-    columns = strips(table)
+    columns = formatted_columns(table)
     lines = [f"<h4>{escape(table.title)}</h4>"] if table.title else []
-    headings = "".join(_cell("th", strip.heading, strip.left, RULE) for strip in columns)
-    lines += [f'<table style="{TABLE}">', f"<thead><tr>{headings}</tr></thead>", "<tbody>"]
-    for row in zip(*(strip.cells for strip in columns), strict=True):
+    headings = "".join(_cell("th", each.heading, each.left, HEADING_STYLE) for each in columns)
+    lines += [f'<table style="{TABLE_STYLE}">', f"<thead><tr>{headings}</tr></thead>", "<tbody>"]
+    for row in table_rows(columns):
         cells = (
-            _cell("td", text, strip.left, f"padding-left:{0.6 + len(lead) / 4}em" if lead else "")
-            for (lead, text), strip in zip(row, columns, strict=True)
+            _cell("td", cell.text, column.left, _indent(cell))
+            for cell, column in zip(row, columns, strict=True)
         )
         lines.append(f"<tr>{''.join(cells)}</tr>")
     lines.append("</tbody></table>")
-    return lines + ([f"<p><small>{escape(table.footnote)}</small></p>"] if table.footnote else [])
+    if table.footnote:
+        lines.append(f"<p><small>{escape(table.footnote)}</small></p>")
+    return lines

@@ -1,77 +1,14 @@
 """Reports as a LaTeX fragment that pdflatex compiles with no package."""
 
-import unicodedata
-
+from condens.reports.cells import TableCell
 from condens.reports.content import Content, Table
-from condens.reports.layout import Panel, one_line, panels
+from condens.reports.latex_escape import escape
+from condens.reports.layout import Panel, TableLine, panels
 
 # At this many characters a line, a table in \footnotesize fits the article class's text width.
 WIDTH = 80
 # A tabular cannot break across pages, so a long table is set as several.
-LINES_A_BLOCK = 45
-
-SYMBOLS = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    **{char: f"${char}$" for char in "<>|"},
-    **{char: f"{{{char}}}" for char in "[]*-"},  # or they join a ligature, or the \\ before them
-    "\\": r"$\backslash$",
-    "~": r"$\sim$",
-    "^": r"\^{}",
-    '"': r'\texttt{"}',
-    "`": r"\`{}",
-    "ß": r"\ss{}",
-    "æ": r"\ae{}",
-    "Æ": r"\AE{}",
-    "œ": r"\oe{}",
-    "Œ": r"\OE{}",
-    "ø": r"\o{}",
-    "Ø": r"\O{}",
-    "ł": r"\l{}",
-    "Ł": r"\L{}",
-    "£": r"\pounds{}",
-    "€": r"\texteuro{}",
-    "°": r"$^\circ$",
-    "²": "$^2$",
-    "³": "$^3$",
-    "±": r"$\pm$",
-    "≤": r"$\le$",
-    "≥": r"$\ge$",
-    "\N{MICRO SIGN}": r"$\mu$",
-    "\N{MULTIPLICATION SIGN}": r"$\times$",
-    "\N{EN DASH}": "--",
-    "\N{EM DASH}": "---",
-    "\N{NO-BREAK SPACE}": "~",
-    "\N{RIGHT SINGLE QUOTATION MARK}": "'",
-}
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
-)
-for _name in _GREEK.split():
-    _case = "SMALL" if _name.islower() else "CAPITAL"
-    _letter = unicodedata.lookup(f"GREEK {_case} LETTER {_name.upper().replace('MB', 'M')}")
-    SYMBOLS[_letter] = f"$\\{_name}$"
-ACCENTS = dict(
-    zip(
-        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
-        "`'^~=u.\"rHvc",
-        strict=True,
-    )
-)
-
-
-def escape(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", one_line(text))))
-
-
-def _character(char: str) -> str:
-    if char in SYMBOLS or char.isascii():
-        return SYMBOLS.get(char, char)
-    base, *marks = list(unicodedata.normalize("NFD", char))
-    if base.isascii() and len(marks) == 1 and marks[0] in ACCENTS:
-        return f"\\{ACCENTS[marks[0]]}{{{base}}}"
-    # pdflatex stops at a character that its fonts lack.
-    return f"{{[U+{ord(char):04X}]}}"
+MOST_LINES = 45
 
 
 def render(content: Content) -> str:
@@ -94,28 +31,29 @@ def _table(table: Table) -> list[str]:
     lines = [_heading(table.title) if table.title else r"\medskip"]
     lines.append(r"{\footnotesize\setlength{\tabcolsep}{3.5pt}")
     for panel in panels(table, WIDTH):
-        for start in range(
-            panel.headings, max(len(panel.lines), panel.headings + 1), LINES_A_BLOCK
-        ):
-            lines += _tabular(panel, start)
+        # A panel with no rows still shows its headings.
+        for start in range(0, max(len(panel.body), 1), MOST_LINES):
+            lines += _tabular(panel, panel.body[start : start + MOST_LINES])
     if table.footnote:
         lines.append(escape(table.footnote) + r"\par")
     return [*lines, "}"]
 
 
-def _tabular(panel: Panel, start: int) -> list[str]:
+def _tabular(panel: Panel, body: list[TableLine]) -> list[str]:
     alignment = "".join("l" if left else "r" for left in panel.left)
     return [
         rf"\smallskip\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\hline",
-        *map(_line, panel.lines[: panel.headings]),
+        *map(_line, panel.head),
         r"\hline",
-        *map(_line, panel.lines[start : start + LINES_A_BLOCK]),
+        *map(_line, body),
         r"\hline\end{tabular}\par\smallskip",
     ]
 
 
-def _line(cells: list[tuple[str, str]]) -> str:
-    indented = (
-        (rf"\hspace*{{{len(lead) / 4}em}}" if lead else "") + escape(text) for lead, text in cells
-    )
-    return " & ".join(indented) + r" \\"
+def _line(line: TableLine) -> str:
+    return " & ".join(map(_cell, line)) + r" \\"
+
+
+def _cell(cell: TableCell) -> str:
+    indent = rf"\hspace*{{{cell.depth}em}}" if cell.branches else ""
+    return indent + escape(cell.text)

@@ -2,8 +2,8 @@
 
 import re
 
+from condens.reports.cells import formatted_columns, one_line, table_rows
 from condens.reports.content import Content, Table
-from condens.reports.layout import one_line, strips
 
 
 def escape(text: str) -> str:
@@ -16,7 +16,8 @@ def escape(text: str) -> str:
 def render(content: Content) -> str:
     blocks = [f"### {escape(content.title)}"]
     if content.fields:
-        blocks.append("\n".join(f"- **{escape(k)}:** {escape(v)}" for k, v in content.fields))
+        fields = (f"- **{escape(label)}:** {escape(value)}" for label, value in content.fields)
+        blocks.append("\n".join(fields))
     for table in content.tables:
         blocks += _table(table)
     if content.notes:
@@ -26,13 +27,15 @@ def render(content: Content) -> str:
 
 
 def _table(table: Table) -> list[str]:
-    columns = strips(table)
+    columns = formatted_columns(table)
     rows = [
-        [escape(strip.heading) for strip in columns],
-        [":--" if strip.left else "--:" for strip in columns],
+        [escape(column.heading) for column in columns],
+        [":--" if column.left else "--:" for column in columns],
     ]
-    for row in zip(*(strip.cells for strip in columns), strict=True):
-        rows.append(["&emsp;" * (len(lead) // 4) + escape(text) for lead, text in row])
+    for row in table_rows(columns):
+        rows.append(["&emsp;" * int(cell.depth) + escape(cell.text) for cell in row])
     blocks = [f"#### {escape(table.title)}"] if table.title else []
     blocks.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
-    return blocks + ([escape(table.footnote)] if table.footnote else [])
+    if table.footnote:
+        blocks.append(escape(table.footnote))
+    return blocks

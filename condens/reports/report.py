@@ -48,7 +48,7 @@ class Report:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables by name, unrounded. The standard errors of column "a" are in "a SE"."""
-        return {table.name: data_frame(table) for table in self._content.tables}
+        return {table.name: _data_frame(table) for table in self._content.tables}
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -56,7 +56,7 @@ class Report:
         return self._content.notes
 
 
-def data_frame(table: Table) -> pd.DataFrame:
+def _data_frame(table: Table) -> pd.DataFrame:
     """Return a table's unformatted values."""
     columns = []
     for column in table.columns:

@@ -2,47 +2,34 @@
 
 import hashlib
 import json
-import os
-import secrets
 import zipfile
 import zlib
 from pathlib import Path
 
-import condens
 from condens.errors import InputError
+from condens.storage.migrations import FORMAT
+from condens.storage.records import Parts
+from condens.storage.replacing import replacing
+from condens.version import __version__
 
-FORMAT = 1
 MAX_BYTES = 8 * 2**30  # unpacked
 MAX_JSON_BYTES = 2**28  # parsed JSON takes many times its own size in memory
 
 HEADER = "condens.json"
 
-Parts = dict[str, bytes]
-
 
 def write(path: Path, parts: Parts) -> None:
     """Write beside the target and then rename, so that a failure leaves an old file whole."""
     _check_size(path, {name: len(part) for name, part in parts.items()})
-    header = {"format": FORMAT, "written_by": condens.__version__, "sha256": checksum(parts)}
-    path = path.resolve()
-    draft = path.with_name(f".condens-{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                for name, part in {HEADER: json.dumps(header).encode(), **parts}.items():
-                    # A bare ZipInfo has a fixed date, so equal fits give equal files.
-                    archive.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED, 1)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        error.filename = str(path)  # not the draft's name, which the user never gave
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    header = {"format": FORMAT, "written_by": __version__, "sha256": checksum(parts)}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, part in {HEADER: json.dumps(header).encode(), **parts}.items():
+            # A bare ZipInfo has a fixed date, so equal fits give equal files.
+            archive.writestr(zipfile.ZipInfo(name), part, zipfile.ZIP_DEFLATED, 1)
 
 
-def read(path: Path) -> Parts:
+def read(path: Path) -> tuple[Parts, int]:
+    """Return the parts, and the version of their format."""
     with path.open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -56,15 +43,15 @@ def read(path: Path) -> Parts:
         except _DAMAGE as error:
             raise InputError(
                 f'"{path}" is not a saved condens fit, or it is truncated or damaged.\n'
-                "Copy it again, or write it again with fit.save()."
+                "Copy it again, or write it again with fit.save(path)."
             ) from error
     del parts[HEADER]
     if checksum(parts) != expected:
         raise InputError(
             f'"{path}" was changed after it was saved: its checksum does not match.\n'
-            "Use the original file, or write it again with fit.save()."
+            "Use the original file, or write it again with fit.save(path)."
         )
-    return parts
+    return parts, header["format"]
 
 
 def checksum(parts: Parts) -> str:
@@ -101,7 +88,7 @@ def _check_format(path: Path, version: int, writer: str) -> None:
     if version > FORMAT:
         raise InputError(
             f'"{path}" has format {version}, from condens {writer}; this release '
-            f"({condens.__version__}) reads formats up to {FORMAT}.\nUpgrade condens."
+            f"({__version__}) reads formats up to {FORMAT}.\nUpgrade condens."
         )
     if version < 1:
         raise ValueError("there is no such format")
@@ -116,5 +103,5 @@ def _check_size(path: Path, sizes: dict[str, int]) -> None:
         if size > limit:
             raise InputError(
                 f'"{path}" would unpack to {size:,} bytes{what}, and the limit is {limit:,}.\n'
-                "Save the fit with data=False, or fit a smaller model."
+                "Leave out the rows with fit.save(path, data=False), or fit a smaller model."
             )

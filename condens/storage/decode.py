@@ -1,94 +1,49 @@
-"""JSON and arrays to fitted state. A file can name only stored classes and known functions."""
+"""A file's records to fitted state. A file can name only stored classes and known functions."""
 
-import io
-import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from condens.errors import InputError
-from condens.families.registry import restore
 from condens.formula import Design, Frame
 from condens.formula.functions import BUILT_IN
 from condens.formula.scope import Bindings
 from condens.formula.syntax import parse_formula
-from condens.state import STORED
-from condens.storage.archive import Parts
-from condens.storage.encode import CONTENT
-from condens.storage.tables import unpack_table
+from condens.state import STORED, saved_fields
+from condens.storage.migrations import upgrade
+from condens.storage.records import Parts, Record, map_records, read_records
 
 ROWS_TO_REPLAY = 200
 
 Functions = Mapping[str, Callable[..., Any]]
 
 
-def decode(parts: Parts, functions: Functions) -> Any:
-    """Build each object in turn, and return the last."""
-    decoder = _Decoder(parts, functions)
-    for entry in json.loads(parts[CONTENT]):
-        decoder.add(entry["class"], entry["fields"])
-    return decoder.objects[-1]
+def decode(parts: Parts, version: int, functions: Functions) -> Any:
+    """Build the object that a file of the format `version` holds."""
+    root = read_records(parts)
+    upgrade(root, version)
+    built: dict[Record, Any] = {}
+    for record in root.walk():
+        built[record] = _build(record.tag, map_records(built.__getitem__, record.fields), functions)
+    return built[root]
 
 
-class _Decoder:
-    def __init__(self, parts: Parts, functions: Functions) -> None:
-        self.parts, self.functions = parts, functions
-        self.objects: list[Any] = []
-
-    def add(self, tag: str, encoded: dict[str, Any]) -> None:
-        if tag not in STORED:
-            raise InputError(f'The file holds a "{tag}", unknown to this release. Upgrade condens.')
-        fields = {name: self.value(each) for name, each in encoded.items()}
-        if STORED[tag] is Bindings:
-            fields["functions"] = _supplied(fields["functions"], self.functions)
-        built = STORED[tag](**fields)
-        if isinstance(built, Design):
-            _check_calls(built)
-        if isinstance(built, Frame) and built.design.bindings.functions:
-            _check_replay(built)
-        self.objects.append(built)
-
-    def value(self, encoded: Any) -> Any:
-        if isinstance(encoded, list):
-            return tuple(map(self.value, encoded))
-        if not isinstance(encoded, dict):
-            return encoded
-        ((kind, content),) = encoded.items()
-        content = self.value(content)
-        match kind:
-            case "object":
-                return self.objects[content]
-            case "array":
-                return np.lib.format.read_array(io.BytesIO(self.parts[content]), allow_pickle=False)
-            case "bytes":
-                return self.parts[content]
-            case "dict":
-                return dict(content)
-            case "list":
-                return list(content)
-            case "float":
-                return float(content)
-            case "scalar":
-                return np.dtype(content[0]).type(content[1])
-            case "table":
-                return unpack_table(content)
-            case "labels":
-                return unpack_table(content)["labels"].to_numpy(object)
-            case "family":
-                return restore(*content)
-            case "scipy":
-                return _frozen(*content)
-        raise ValueError(f"{kind} is no kind of value")
-
-
-def _frozen(name: str, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
-    from scipy import stats
-
-    found = getattr(stats, name)
-    if not isinstance(found, stats.rv_continuous | stats.rv_discrete):
-        raise ValueError(f"{name} is no distribution")
-    return found(*arguments, **options)
+def _build(tag: str, fields: dict[str, Any], functions: Functions) -> Any:
+    if tag not in STORED:
+        raise InputError(f'The file holds a "{tag}", unknown to this release. Upgrade condens.')
+    cls = STORED[tag]
+    # A default must not stand in for a field: it may not be what the file's release did.
+    if differing := fields.keys() ^ {field.name for field in saved_fields(cls)}:
+        raise TypeError(f"its {tag} differs in the fields {', '.join(sorted(differing))}")
+    if cls is Bindings:
+        fields["functions"] = _supplied(fields["functions"], functions)
+    built = cls(**fields)
+    if isinstance(built, Design):
+        _check_calls(built)
+    if isinstance(built, Frame) and built.design.bindings.functions:
+        _check_replay(built)
+    return built
 
 
 def _supplied(names: tuple[str, ...], functions: Functions) -> dict[str, Callable[..., Any]]:
@@ -103,8 +58,8 @@ def _supplied(names: tuple[str, ...], functions: Functions) -> dict[str, Callabl
 
 def _check_calls(design: Design) -> None:
     """Refuse unknown calls, which update() would otherwise look up among the user's names."""
-    allowed = {*BUILT_IN, *design.bindings.functions, "cbind", "offset"}
-    sides = filter(None, parse_formula(design.formula))
+    allowed = {*BUILT_IN, *design.bindings.functions, "cbind", "offset", "Surv"}
+    sides = filter(None, (*parse_formula(design.formula), *parse_formula(design.written_out())))
     for node in (*sides, *design.term_nodes, *design.offset_nodes):
         for name in node.named("call"):
             if name not in allowed:
@@ -117,10 +72,10 @@ def _check_calls(design: Design) -> None:
 def _check_replay(frame: Frame) -> None:
     """Refuse functions that have the right names but give other values."""
     saved = frame.take(slice(None, None, max(1, len(frame) // ROWS_TO_REPLAY)))
-    again = saved.design.frame(saved.table, response=True)
+    again = Frame.of(saved.design, saved.table, response=True)
     for old, new in zip(
-        (saved.matrix(), saved.y, saved.exposure),
-        (again.matrix(), again.y, again.exposure),
+        (saved.matrix(), saved.observations.y, saved.observations.given_exposure),
+        (again.matrix(), again.observations.y, again.observations.given_exposure),
         strict=True,
     ):
         if old is not None and new is not None and not np.allclose(old, new, 1e-9, 0, True):

@@ -14,10 +14,8 @@ from condens.families import Family
 from condens.families.registry import REGISTRY, is_built_in
 from condens.formula.scope import Bindings
 from condens.state import STORED, field_values
-from condens.storage.archive import Parts
+from condens.storage.records import CONTENT, Parts
 from condens.storage.tables import pack_table
-
-CONTENT = "fit.json"
 
 
 def encode(root: Any) -> Parts:

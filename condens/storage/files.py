@@ -1,58 +1,35 @@
 """`save` and `load`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from condens.errors import InputError
-from condens.models.fit import Fit
 from condens.models.training_rows import with_used_columns, without_rows
 from condens.storage import archive
-from condens.storage.decode import decode
+from condens.storage.decode import Functions, decode
 from condens.storage.encode import encode
 
+T = TypeVar("T")
 
-def save(fit: Fit, path: str | PathLike[str], *, data: bool = True) -> None:
+
+def save(fit: Any, path: str | PathLike[str], *, data: bool = True) -> None:
     """Write a fit to one file, atomically. With ``data=False`` it has no training rows."""
     if not isinstance(data, bool):
         raise InputError("data= must be True or False: whether to save the training rows.")
     archive.write(_path(path), encode(with_used_columns(fit) if data else without_rows(fit)))
 
 
-def load(
-    path: str | PathLike[str], *, functions: Mapping[str, Callable[..., Any]] | None = None
-) -> Fit:
-    """Read a fit that `save` wrote. The file holds no code, and nothing in it is run.
-
-    Parameters
-    ----------
-    path
-        The file.
-    functions
-        Your own functions that the formula calls, by the names that it calls them.
-
-    Returns
-    -------
-    Fit
-        It predicts exactly as the saved one did.
-
-    Examples
-    --------
-    >>> import tempfile
-    >>> from condens import cadet, load
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     cadet("y ~ 1", {"y": [1.0, 2.0, 6.0]}).save(f"{folder}/fit.condens")
-    ...     load(f"{folder}/fit.condens").nobs
-    3
-    """
+def load(path: str | PathLike[str], functions: Functions | None, root: type[T]) -> T:
+    """Read a file that `save` wrote, which must hold a `root`."""
     functions = {} if functions is None else functions
     if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
         raise InputError('functions= must be a dict of functions by name, such as {"f": f}.')
-    parts = archive.read(_path(path))
+    parts, version = archive.read(_path(path))
     try:
-        fit = decode(parts, functions)
-        if not isinstance(fit, Fit):
+        fit = decode(parts, version, functions)
+        if not isinstance(fit, root):
             raise TypeError("its last object is no fit")
     except InputError:
         raise

@@ -1,5 +1,6 @@
-"""A training table as arrays and plain values, and back."""
+"""A training table as arrays and plain values, and back, under any version of pandas."""
 
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ def unpack_table(packed: Packed) -> pd.DataFrame:
     index = _unpack_index(packed["index"])
     columns = {name: _unpack(column) for name, column in packed["columns"].items()}
     table = pd.DataFrame(columns, index=pd.RangeIndex(len(index)), copy=False)
-    return table.set_axis(index).set_axis(pd.Index(list(columns), dtype=object), axis=1)
+    table.index = index
+    table.columns = pd.Index(list(columns), dtype=object)
+    return table
 
 
 def _pack_index(index: pd.Index) -> Packed:
@@ -45,21 +48,25 @@ def _pack(column: pd.Series, *, is_label: bool) -> Packed:
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return {"values": column.to_numpy()}
     if isinstance(dtype, pd.DatetimeTZDtype):
-        zone = getattr(dtype.tz, "key", "UTC")
-        return {"values": column.dt.tz_convert(None).to_numpy(), "zone": zone}
+        return {"values": column.dt.tz_convert(None).to_numpy(), "zone": _zone_name(dtype.tz)}
     if isinstance(dtype, pd.CategoricalDtype):
         levels = _pack(pd.Series(dtype.categories), is_label=True)
         return {"codes": column.cat.codes.to_numpy(), "levels": levels, "ordered": dtype.ordered}
     if isinstance(column.array, pd.arrays.IntegerArray | pd.arrays.FloatingArray):
         values = column.to_numpy(dtype.numpy_dtype, na_value=0)
         return {"values": values, "missing": column.isna().to_numpy()}
+    return _pack_distinct(column, is_label=is_label)
+
+
+def _pack_distinct(column: pd.Series, *, is_label: bool) -> Packed:
+    """Keep each distinct value once, and each row's position among them, or -1 if it is missing."""
     codes, found = pd.factorize(column)
     values = tuple(found.tolist())
     if not is_label and not all(isinstance(value, str | int | float) for value in values):
         return _pack(plain(column), is_label=False)
-    named = isinstance(dtype, pd.StringDtype | pd.BooleanDtype | pd.PeriodDtype)
-    kept = dtype.name if named else "object"
-    return {"codes": codes, "distinct": tuple(map(_scalar, values)), "dtype": kept}
+    keeps_dtype = isinstance(column.dtype, pd.StringDtype | pd.BooleanDtype | pd.PeriodDtype)
+    dtype = column.dtype.name if keeps_dtype else "object"
+    return {"codes": codes, "distinct": tuple(map(_scalar, values)), "dtype": dtype}
 
 
 def _unpack(packed: Packed) -> pd.Series:
@@ -68,13 +75,24 @@ def _unpack(packed: Packed) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(packed["codes"], levels, packed["ordered"]))
     if "distinct" in packed:
         values = np.array([*packed["distinct"], np.nan], dtype=object)[packed["codes"]]
-        return pd.Series(values, dtype=packed["dtype"])
+        return pd.Series(values, dtype=_dtype(packed["dtype"]))
     if "missing" in packed:
         return pd.Series(pd.array(packed["values"])).mask(packed["missing"])
     column = pd.Series(packed["values"], copy=False)
     if "zone" in packed:
         return column.dt.tz_localize("UTC").dt.tz_convert(packed["zone"])
     return column
+
+
+def _zone_name(zone: tzinfo) -> str:
+    """The name that zoneinfo or pytz gives a time zone. One that has none is saved as UTC."""
+    return getattr(zone, "key", None) or getattr(zone, "zone", None) or "UTC"
+
+
+def _dtype(name: str) -> Any:
+    """To pandas 2, "str" is NumPy's text, in which a missing value would become "nan"."""
+    dtype = pd.api.types.pandas_dtype(name)
+    return object if dtype.kind == "U" else dtype
 
 
 def _scalar(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Predictors reduced to one byte a value."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,10 +8,14 @@ import numpy as np
 from numba import types
 
 from condens.arrays import Matrix, Vector
-from condens.trees.jit import ANY_VECTOR, kernel
-from condens.trees.nodes import MISSING, binned_levels
+from condens.trees.jit import kernel
+from condens.trees.nodes import MISSING, N_BINS, binned_levels
 
+MAX_SIZE = N_BINS - 1  # the most bins of a predictor's values; one more is for missing values
+# A longer column is thinned to between this many rows and twice as many, to place its edges.
 ROWS_FOR_EDGES = 100_000
+# A cumulative weight that equals a quantile's must not miss it by a rounding.
+ROUNDING_OF_QUANTILES = 1e-10
 
 
 @dataclass(frozen=True)
@@ -35,34 +40,43 @@ class Bins:
     highest: Matrix
     level_bins: tuple[Vector | None, ...]
 
+    @property
+    def is_factor(self) -> Vector:
+        return np.array([each is not None for each in self.level_bins], bool)
+
 
 def bin_columns(columns: Sequence[Vector], n_levels: Sequence[int], weights: Vector) -> Bins:
     """Bin each column; `n_levels` is 0 for one that is ordered."""
-    shape = len(columns), MISSING + 1
     codes = np.empty((len(weights), len(columns)), np.uint8)
-    lowest, highest = np.full(shape, np.inf), np.full(shape, -np.inf)
-    sizes, level_bins = np.empty(len(columns), np.int64), []
+    sizes = np.empty(len(columns), np.int64)
+    lowest = np.full((len(columns), N_BINS), np.inf)
+    highest = np.full((len(columns), N_BINS), -np.inf)
+    level_bins: list[Vector | None] = []
     unweighted = bool((weights == weights[0]).all())
     for j, (column, levels) in enumerate(zip(columns, n_levels, strict=True)):
-        of_level = _level_bins(column, levels, weights) if levels else None
-        level_bins.append(of_level)
-        if of_level is None:
-            edges = _edges(column, None if unweighted else weights)
+        if levels:
+            bin_of_level = _level_bins(column, levels, weights)
+            level_bins.append(bin_of_level)
+            values = binned_levels(column, bin_of_level)
+            edges = np.arange(float(bin_of_level.max()))
         else:
-            column, edges = binned_levels(column, of_level), np.arange(float(of_level.max()))
+            level_bins.append(None)
+            values = column
+            edges = _edges(column, None if unweighted else weights)
         sizes[j] = len(edges) + 1
-        padded = np.concatenate([edges, np.full(MISSING - len(edges), np.inf)])
-        _assign(column, padded, codes[:, j], lowest[j], highest[j])
+        padded = np.concatenate([edges, np.full(MAX_SIZE - len(edges), np.inf)])
+        _assign_bins(values, padded, codes[:, j], lowest[j], highest[j])
     return Bins(codes, sizes, lowest, highest, tuple(level_bins))
 
 
 def _level_bins(column: Vector, levels: int, weights: Vector) -> Vector:
-    """A bin for each level, except that the rarest share one if there are too many."""
+    """A bin for each level, except that the rarest go into one if there are too many."""
     seen = ~np.isnan(column)
     counts = np.bincount(column[seen].astype(int), weights[seen], levels)
-    own = np.sort(np.argsort(-counts, kind="stable")[: MISSING - (levels > MISSING)])
-    bins = np.full(levels, len(own))
-    bins[own] = np.arange(len(own))
+    n_alone = levels if levels <= MAX_SIZE else MAX_SIZE - 1
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:n_alone])
+    bins = np.full(levels, n_alone)
+    bins[commonest] = np.arange(n_alone)
     return bins
 
 
@@ -70,19 +84,30 @@ def _edges(column: Vector, weights: Vector | None) -> Vector:
     """The largest value of every bin but the last, for bins of about equal weight."""
     step = max(len(column) // ROWS_FOR_EDGES, 1)
     values, mass = _tally(column[::step], None if weights is None else weights[::step])
-    if step > 1 and len(values) <= MISSING:
+    if step > 1 and len(values) <= MAX_SIZE:
+        # Each value may get a bin of its own, so none may be lost to the thinning.
         values, mass = _tally(column, weights)
-    if len(values) <= MISSING:
+    if len(values) <= MAX_SIZE:
         return values[:-1]
-    # A much repeated value fills one bin. The bins that it would span go to the other values.
-    largest = np.sort(np.partition(mass, -MISSING)[-MISSING:])[::-1]
-    fair = (mass.sum() - np.cumsum(largest) + largest) / np.arange(MISSING, 0, -1)
-    below = np.cumsum(np.minimum(mass, fair[np.argmax(largest <= fair)]))
-    targets = below[-1] * (np.arange(1, MISSING) / MISSING - 1e-10)
-    return values[np.unique(np.minimum(np.searchsorted(below, targets), len(values) - 2))]
+    cumulative = np.cumsum(np.minimum(mass, _weight_of_a_bin(mass)))
+    levels = np.arange(1, MAX_SIZE) / MAX_SIZE - ROUNDING_OF_QUANTILES
+    positions = np.searchsorted(cumulative, cumulative[-1] * levels)
+    return values[np.unique(np.minimum(positions, len(values) - 2))]
+
+
+def _weight_of_a_bin(mass: Vector) -> float:
+    """The weight of the other bins, once each much repeated value has a bin to itself.
+
+    If the k heaviest values take a bin each, the rest have ``(their weight) / (MAX_SIZE - k)`` a
+    bin. It is that, for the least k at which no other value is heavier.
+    """
+    heaviest = np.sort(np.partition(mass, -MAX_SIZE)[-MAX_SIZE:])[::-1]
+    per_bin = (mass.sum() - np.cumsum(heaviest) + heaviest) / np.arange(MAX_SIZE, 0, -1)
+    return per_bin[np.argmax(heaviest <= per_bin)]
 
 
 def _tally(column: Vector, weights: Vector | None) -> tuple[Vector, Vector]:
+    """The distinct values in increasing order, and the weight of each."""
     seen = ~np.isnan(column)
     if weights is None:
         return np.unique(column[seen], return_counts=True)
@@ -90,17 +115,23 @@ def _tally(column: Vector, weights: Vector | None) -> tuple[Vector, Vector]:
     return values, np.bincount(which, weights[seen])
 
 
-_ROW = types.float64[::1]
+# With these types, one compilation serves columns that are strided or read-only, and those not.
+_ANY_COLUMN = types.Array(types.float64, 1, "A", readonly=True)
+_VECTOR = types.float64[::1]
 
 
-@kernel(types.void(ANY_VECTOR, _ROW, types.uint8[:], _ROW, _ROW))
-def _assign(column: Vector, edges: Vector, codes: Vector, lowest: Vector, highest: Vector) -> None:
+@kernel(types.void(_ANY_COLUMN, _VECTOR, types.uint8[:], _VECTOR, _VECTOR))
+def _assign_bins(
+    column: Vector, edges: Vector, codes: Vector, lowest: Vector, highest: Vector
+) -> None:
+    """Write each value's bin, the number of `edges` below it, and each bin's extreme values."""
     for i in range(len(column)):
         x, code = column[i], 0
-        # A binary search without branches, which a processor could not predict.
-        for shift in range(7, -1, -1):
-            code += int(edges[np.uint64(code + (1 << shift) - 1)] < x) << shift
-        if x != x:
+        # A binary search that settles the 8 bits of the code from the highest down. Shifting the
+        # condition avoids a branch, which a processor could not predict.
+        for bit in range(7, -1, -1):
+            code += int(edges[np.uint64(code + (1 << bit) - 1)] < x) << bit
+        if math.isnan(x):
             code = MISSING
         codes[i] = code
         lowest[code] = min(lowest[code], x)

@@ -1,43 +1,104 @@
-"""Compiling with numba, once for each installation."""
+"""The ways in which this package compiles a function, and every option that it gives numba."""
 
+import threading
 from collections.abc import Callable
+from functools import cache, update_wrapper
 from typing import Any
 
 import numba
 from numba import types
 
-_BARE = {"_nrt": False, "no_cfunc_wrapper": True}
+from condens.compiling import DiskCache
+
+# numba's private or undocumented options appear only in this file: these three, and `forceinline`.
+#
+# Without numba's runtime nothing can be allocated, and no references to arrays are counted.
+# Counting them would cost more than the arithmetic of a split search.
+_NO_RUNTIME = {"_nrt": False}
+# An entry point that is never used would only take time to compile.
+_NO_ENTRY_FROM_C = {"no_cfunc_wrapper": True}
+_NO_ENTRY_FROM_PYTHON = {"no_cpython_wrapper": True}
+
+# Dividing by zero gives an infinity or NaN, as in NumPy, and does not raise.
+_ARITHMETIC: dict[str, Any] = {"error_model": "numpy"}
+
+_VECTOR = types.float64[::1]
+# impurity = fit(means, constants, out): the signature on which families and trees agree.
+FIT = types.float64(_VECTOR, _VECTOR, _VECTOR)
 
 
-def cached(compiler: Any, *signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """Compile with a cache on disk, or without one where nothing is writable."""
+class CompiledKernel:
+    """A compiled function that Python calls. It releases the GIL and allocates nothing.
 
-    def decorate(function: Any) -> Any:
-        try:
-            return compiler(*signature, cache=True, error_model="numpy", **options)(function)
-        except RuntimeError:
-            return compiler(*signature, error_model="numpy", **options)(function)
-
-    return decorate
-
-
-def kernel(*signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """A function that Python calls, which releases the GIL and allocates nothing.
-
-    Without numba's runtime there is no reference counting, which would cost more than the
-    arithmetic of a split search.
+    It is compiled, or loaded from the cache, at its first call. Compiled code cannot call it.
     """
-    return cached(numba.njit, *signature, nogil=True, **_BARE, **options)
+
+    def __init__(self, function: Any, signature: Any, boundscheck: bool) -> None:
+        update_wrapper(self, function)
+        self._disk = DiskCache(function)
+        self._signature = signature
+        self._options = {"nogil": True, **_ARITHMETIC, **_NO_RUNTIME, **_NO_ENTRY_FROM_C}
+        if boundscheck:
+            self._options["boundscheck"] = True
+        self._dispatchers: dict[bool, Any] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, *arguments: Any) -> Any:
+        # A cache fails before the function starts, so that a second call repeats none of its work.
+        return self._disk.run(lambda cached: self._dispatcher(cached)(*arguments))
+
+    @property
+    def signatures(self) -> list[Any]:
+        """The types of arguments for which it has been compiled or loaded."""
+        return [found for each in self._dispatchers.values() for found in each.signatures]
+
+    def _dispatcher(self, cached: bool) -> Any:
+        with self._lock:
+            if cached not in self._dispatchers:
+                decorate = numba.njit(self._signature, cache=cached, **self._options)
+                self._dispatchers[cached] = decorate(self._disk.function)
+            return self._dispatchers[cached]
 
 
-def inner(*signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """A function that only kernels in the same file call.
+def kernel(signature: Any = None, *, boundscheck: bool = False) -> Callable[[Any], CompiledKernel]:
+    """Make a function a `CompiledKernel`."""
+    return lambda function: CompiledKernel(function, signature, boundscheck)
 
-    Without a signature, numba compiles it again for each literal and each type of integer.
+
+def inner(function: Any) -> Any:
+    """Compile a function that only compiled code calls. It is cached as a part of its callers.
+
+    numba compiles it again for each type of integer that it is given, and for each literal.
     """
-    options |= {"no_cpython_wrapper": True, **_BARE}
-    return numba.njit(*signature, error_model="numpy", **options)
+    return _without_entry_points(function)
 
 
-ANY_VECTOR = types.Array(types.float64, 1, "A", readonly=True)
-ROW_OF_MATRIX = (types.float64[:, ::1], types.int64)
+def inlined(function: Any) -> Any:
+    """Like `inner`, but numba pastes the function's body into its caller.
+
+    LLVM optimises an `inner` function again as a part of every function above it. A short
+    function that calls long ones therefore compiles sooner this way.
+    """
+    return _without_entry_points(function, inline="always")
+
+
+def row_operation(signature: Any) -> Callable[[Any], Any]:
+    """Like `inner`, for a few instructions of an innermost loop: compiled once, for `signature`.
+
+    LLVM puts the instructions in place of each call.
+    """
+    return lambda function: _without_entry_points(function, signature, forceinline=True)
+
+
+def _without_entry_points(function: Any, signature: Any = None, **options: Any) -> Any:
+    options |= _ARITHMETIC | _NO_RUNTIME | _NO_ENTRY_FROM_C | _NO_ENTRY_FROM_PYTHON
+    return numba.njit(signature, **options)(function)
+
+
+@cache
+def compiled_fit(fit: Callable[..., float], on_disk: bool) -> Any:
+    """A family's `fit` as a C function. It is kept for good, so that its address stays valid."""
+    if not on_disk:
+        return numba.cfunc(FIT, **_ARITHMETIC)(fit)
+    disk = DiskCache(fit)
+    return disk.run(lambda cached: numba.cfunc(FIT, cache=cached, **_ARITHMETIC)(disk.function))

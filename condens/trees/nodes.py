@@ -10,7 +10,9 @@ import numpy as np
 from condens.arrays import Matrix, Vector
 from condens.state import field_values, stored
 
-MISSING = 255  # the bin of a missing value
+N_BINS = 256  # of a predictor, so that a bin fits in a byte
+MISSING = N_BINS - 1  # the bin of a missing value
+LEAF = -1  # in place of a left child
 MAX_DEPTH = 60  # so that node ids, which double with each level, fit in 64 bits
 
 
@@ -22,6 +24,8 @@ class Tree:
     ----------
     left
         The left child, with the right one next to it; -1 at a leaf.
+    feature
+        The predictor that the node splits.
     threshold
         A smaller value goes left. NaN for a split of a factor.
     subset
@@ -38,6 +42,11 @@ class Tree:
     missing_left: Vector
     saw_missing: Vector
 
+    @classmethod
+    def of_one_leaf(cls) -> Tree:
+        left, feature, no = np.full(1, LEAF, np.int32), np.zeros(1, np.int32), np.zeros(1, bool)
+        return cls(left, feature, np.full(1, np.nan), np.zeros((1, 0), np.uint8), no, no)
+
     def __len__(self) -> int:
         return len(self.left)
 
@@ -48,17 +57,21 @@ class Tree:
     @cached_property
     def parent(self) -> Vector:
         """Each node's parent; -1 for the root."""
-        parent, inner = np.full(len(self), -1), np.flatnonzero(~self.is_leaf)
-        parent[self.left[inner]] = parent[self.left[inner] + 1] = inner
+        parent = np.full(len(self), -1)
+        splits = np.flatnonzero(~self.is_leaf)
+        parent[self.left[splits]] = splits
+        parent[self.left[splits] + 1] = splits
         return parent
 
     @cached_property
     def generations(self) -> list[Vector]:
         """The nodes that split, at each depth from the root down."""
-        found, nodes = [], np.array([0])
-        while len(nodes := nodes[self.left[nodes] >= 0]):
-            found.append(nodes)
-            nodes = np.concatenate([self.left[nodes], self.left[nodes] + 1])
+        found = []
+        splits = np.flatnonzero(self.left[:1] >= 0)
+        while len(splits):
+            found.append(splits)
+            children = np.concatenate([self.left[splits], self.left[splits] + 1])
+            splits = children[self.left[children] >= 0]
         return found
 
     @cached_property
@@ -66,30 +79,45 @@ class Tree:
         """rpart's numbering: the root is 1, and k has the children 2k and 2k + 1."""
         ids = np.ones(len(self), np.int64)
         for nodes in self.generations:
-            ids[self.left[nodes]], ids[self.left[nodes] + 1] = 2 * ids[nodes], 2 * ids[nodes] + 1
+            ids[self.left[nodes]] = 2 * ids[nodes]
+            ids[self.left[nodes] + 1] = 2 * ids[nodes] + 1
         return ids
 
     def depth_first(self) -> list[int]:
+        """The nodes in the order of a printed tree: each before its left and its right branch."""
         order, stack = [], [0]
         while stack:
-            order.append(node := stack.pop())
+            node = stack.pop()
+            order.append(node)
             if self.left[node] >= 0:
                 stack += [int(self.left[node]) + 1, int(self.left[node])]
         return order
 
     def route(self, x: Matrix) -> Vector:
         """The leaf of each row of `x`, in which a factor's column holds its levels' bins."""
-        from condens.trees.routing import route
+        from condens.trees.routing import find_leaves
 
-        return route(self, x)
+        leaves = np.empty(len(x), np.int32)
+        find_leaves(
+            self.left, self.feature, self.threshold, self.subset, self.missing_left, x, leaves
+        )
+        return leaves
 
     def paths(self, leaves: Vector) -> tuple[Vector, Vector]:
-        """Every pair of a position in `leaves` and a node that it passes, the leaves' first."""
-        steps = [(np.arange(len(leaves), dtype=np.int32), leaves)]
-        while (below_root := steps[-1][1] > 0).any():
-            rows, nodes = steps[-1]
-            steps.append((rows[below_root], self.parent[nodes[below_root]]))
-        return np.concatenate([s[0] for s in steps]), np.concatenate([s[1] for s in steps])
+        """Pair each row, given by its leaf, with every node from that leaf up to the root.
+
+        Returns the rows' positions in `leaves`, and the nodes. The leaves come first, then their
+        parents, and so on.
+        """
+        rows, nodes = np.arange(len(leaves), dtype=np.int32), leaves
+        all_rows, all_nodes = [rows], [nodes]
+        below_root = nodes > 0
+        while below_root.any():
+            rows, nodes = rows[below_root], self.parent[nodes[below_root]]
+            all_rows.append(rows)
+            all_nodes.append(nodes)
+            below_root = nodes > 0
+        return np.concatenate(all_rows), np.concatenate(all_nodes)
 
     def ends(self, splits: Vector) -> Vector:
         """Where the rows of each node stop if only the nodes marked in `splits` split."""
@@ -103,9 +131,22 @@ class Tree:
         """The subtree in which only the marked nodes split, and where its nodes were here."""
         stays = self.ends(splits) == np.arange(len(self))
         kept = np.flatnonzero(stays)
-        part = Tree(**{name: values[kept] for name, values in field_values(self).items()})
-        left = np.where(splits[kept] & ~part.is_leaf, (np.cumsum(stays) - 1)[part.left], -1)
-        return replace(part, left=left.astype(np.int32)), kept
+        pruned = replace(self, left=np.where(splits, self.left, LEAF))
+        return pruned.of_nodes(kept), kept
+
+    def entries(self, nodes: Vector) -> Tree:
+        """These nodes' entries of every array. `left` still counts the nodes of the whole tree."""
+        return Tree(**{name: values[nodes] for name, values in field_values(self).items()})
+
+    def of_nodes(self, kept: Vector) -> Tree:
+        """The tree of some nodes, in increasing order, which include all of their children."""
+        own = self.entries(kept)
+        left = np.where(own.is_leaf, LEAF, np.searchsorted(kept, own.left))
+        return replace(own, left=left.astype(np.int32))
+
+    def gains(self, cost: Vector) -> Vector:
+        """How much less each node's children cost than it does; 0 at a leaf."""
+        return np.where(self.is_leaf, 0.0, cost - cost[self.left] - cost[self.left + 1])
 
 
 @stored("grown")
@@ -116,23 +157,27 @@ class Grown:
     ----------
     sums, cost
         The node's statistics, and its total -log likelihood as a leaf.
-    rival, rival_gain
-        The predictor whose split came second, or -1, and what that split would have gained.
+    competitor, competitor_gain
+        The split that came second: its predictor, or -1, and what it would gain.
+    tied
+        Whether nearly all of the node's rows have one response, so that they show no spread.
     """
 
     tree: Tree
     sums: Matrix
     cost: Vector
-    rival: Vector
-    rival_gain: Vector
+    competitor: Vector
+    competitor_gain: Vector
+    tied: Vector
 
     @cached_property
     def gain(self) -> Vector:
         """The rise in log-likelihood from each node's split; 0 at a leaf."""
-        left = self.tree.left
-        return np.where(left < 0, 0.0, self.cost - self.cost[left] - self.cost[left + 1])
+        return self.tree.gains(self.cost)
 
 
 def binned_levels(column: Vector, level_bins: Vector) -> Vector:
     """A factor's column with each level replaced by its bin."""
-    return np.append(level_bins, np.nan)[np.nan_to_num(column, nan=-1).astype(int)]
+    # A missing level becomes -1, and so picks the NaN at the end.
+    levels = np.nan_to_num(column, nan=-1).astype(int)
+    return np.append(level_bins, np.nan)[levels]

@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 from condens.arrays import Matrix, Vector
 
+# Costs that differ by less than this for each unit of weight are equal, and the first one wins.
+# Rounding in the order of summation must not decide between them.
+TIE = 1e-10
 LANES = 4  # summed statistics are padded to a multiple of this, and added this many at a time
+IN_COLUMNS, IN_CONSTANTS, IN_PARAMETERS = range(3)  # the columns of `Objective.offsets`
 
 
 class Objective(NamedTuple):

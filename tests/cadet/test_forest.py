@@ -44,9 +44,11 @@ def test_predictions_are_those_of_each_tree_s_own_rows(forest):
         y[bag & (t.route(x) == t.route(new))]
         for t, bag in zip(model.ensemble.trees, bags, strict=True)
     ]
-    groups = [np.concatenate(leaves)] if model.options["combine"] == "pooled" else leaves
+    moments = np.array([[each.mean(), np.mean(each**2)] for each in leaves])
+    if model.options.combine == "pooled":
+        moments = [moments.mean(axis=0)]
     at = np.array([-1, 0.5, 2])
-    expected = np.mean([stats.norm.pdf(at, each.mean(), each.std()) for each in groups], 0)
+    expected = np.mean([stats.norm.pdf(at, m, np.sqrt(square - m**2)) for m, square in moments], 0)
     assert forest.predict(row, at=at).iloc[0].tolist() == pytest.approx(expected)
     assert np.isfinite(forest.predict(TEST[0][:3], "log_density", at=[1e4])).all(axis=None)
 
@@ -77,6 +79,7 @@ def test_one_tree_still_predicts_every_row_out_of_bag():
 
 
 @pytest.mark.parametrize("weight", [1, 100])
+@pytest.mark.filterwarnings("ignore:The weights are whole numbers")
 def test_by_default_weak_signal_gets_large_leaves(weight):
     rng = np.random.default_rng(4)
     train, test = (d.assign(n=rng.poisson(0.1 * np.exp(d["x"]))) for d in (TRAIN, TEST[0]))

@@ -87,9 +87,9 @@ def test_advice_suits_the_response(rng):
     counts = {"k": rng.poisson(3, 200), "m": rng.poisson(3, 200)}
     with pytest.raises(InputError, match="negative_binomial"):
         cadet("k ~ 1", counts, "binomial")
-    with pytest.raises(InputError, match="several trials"):
-        cadet("cbind(k, m) ~ 1", counts, "binomial")
-    with pytest.raises(InputError, match="point mass at 1"):
+    with pytest.raises(InputError, match='family="binomial"'):
+        cadet("cbind(k, m) ~ 1", counts, "bernoulli")
+    with pytest.raises(InputError, match="zero_one_beta"):
         cadet("y ~ 1", {"y": X}, "beta")
     with pytest.raises(InputError, match="as at="):
         cadet("y ~ 1", {"y": X}).predict(type="quantile", level=0.5)

@@ -32,7 +32,12 @@ def test_noise_gives_the_root(weight):
     roots = 0
     for seed in range(20):
         data, rng = predictors(500, seed)
-        fit = cadet("y ~ .", data.assign(y=rng.normal(size=500)), weights=np.full(500, weight))
+        fit = cadet(
+            "y ~ .",
+            data.assign(y=rng.normal(size=500)),
+            weights=np.full(500, weight),
+            weight_type="frequency",
+        )
         roots += fit.predict(type="node").eq(1).all()
     assert roots >= 19
 
@@ -84,9 +89,9 @@ def test_whole_weights_are_repeated_rows(spread):
     assert weighted.bic == pytest.approx(repeated.bic)
 
 
-def test_weights_that_sum_to_one_draw_a_warning(spread):
-    with pytest.warns(CondensWarning, match="Weights count rows"):
-        cadet("y ~ .", spread, weights=np.full(1000, 0.001))
+def test_frequencies_that_sum_to_one_draw_a_warning(spread):
+    with pytest.warns(CondensWarning, match="weights count rows"):
+        cadet("y ~ .", spread, weights=np.full(1000, 0.001), weight_type="frequency")
 
 
 @pytest.mark.parametrize(

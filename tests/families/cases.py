@@ -12,10 +12,15 @@ FAMILIES = [
     each() for each in REGISTRY.values() if is_built_in(each) and each is not families.Product
 ]
 FAMILIES += [families.Gaussian(sd=1), families.Product("uniform", "gamma")]
+WITH_STATISTICS = [each for each in FAMILIES if each.has_statistics]
 
 
 def labelled(family):
     return family.label
+
+
+def log_density(frozen, y):
+    return frozen.logpmf(y) if hasattr(frozen, "logpmf") else frozen.logpdf(y)
 
 
 def table(family, n=300, seed=0):
@@ -24,7 +29,7 @@ def table(family, n=300, seed=0):
     rng = np.random.default_rng(seed)
     rank = np.argsort(np.argsort(y if y.ndim == 1 else y[:, 0])) / n
     data = pd.DataFrame(y).add_prefix("y")
-    left = " + ".join(data)
+    left = "cbind(y0, 1 - y0)" if family.takes_trials else " + ".join(data)
     data["x"] = (rank + rng.normal(0, 0.4, n)).round(1)
     data["z"] = rng.integers(0, 8, n).astype(float)
     data["g"] = np.array(list("abcde"))[(rng.integers(0, 3, n) + 3 * rank).astype(int) * 2 % 5]

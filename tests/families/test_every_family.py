@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from scipy import integrate
 
 from condens import cadet, cadet_forest, families
-from condens.families.base import log_density
+from condens.families.base import resolve
 from condens.families.checks import example
-from tests.families.cases import FAMILIES, labelled, table
+from condens.observations import Observations
+from tests.families.cases import FAMILIES, WITH_STATISTICS, labelled, log_density, table
 
 ORACLE = json.loads(Path(__file__).with_name("oracle.json").read_text())["families"]
 del ORACLE["laplace"]  # its MLE, the median, has no sufficient statistics
@@ -49,7 +50,7 @@ def test_predictions_are_r_s(name):
     assert crps.tolist() == pytest.approx(r["crps"]["value"], rel=1e-6)
 
 
-@every_family
+@pytest.mark.parametrize("family", WITH_STATISTICS, ids=labelled)
 @settings(max_examples=8, derandomize=True, deadline=None, database=None)
 @given(picks=st.lists(st.integers(0, 11), min_size=1, max_size=12))
 def test_a_few_tied_rows_have_a_finite_impurity_that_is_their_log_loss(family, picks):
@@ -62,7 +63,7 @@ def test_a_few_tied_rows_have_a_finite_impurity_that_is_their_log_loss(family, p
     assert mle.impurity == pytest.approx(-log_density(mle.distribution, y).mean(), abs=1e-4)
 
 
-def moments_by_quadrature(one):
+def moments_by_quadrature(one, jumps):
     """The mass, mean and variance of one distribution, from its density alone."""
     if one.measure.discrete:
         y = np.arange(-5.0, 2000)
@@ -71,7 +72,7 @@ def moments_by_quadrature(one):
         edges = np.unique(
             one.ppf(np.r_[1e-12, np.geomspace(1e-9, 0.5, 60), 1 - np.geomspace(0.5, 1e-12, 80)])
         )
-        edges = np.unique(np.linspace(edges[:-1], edges[1:], 150))
+        edges = np.union1d(np.linspace(edges[:-1], edges[1:], 150), jumps)
         nodes, weights = np.polynomial.legendre.leggauss(4)
         half = np.diff(edges)[:, None] / 2
         y = (edges[:-1, None] + half * (nodes + 1)).ravel()
@@ -86,7 +87,8 @@ def moments_by_quadrature(one):
 @every_family
 @pytest.mark.parametrize("combine", [None, "pooled", "mixture"])
 def test_every_prediction_is_a_distribution(family, combine):
-    data, left, _ = table(family)
+    data, left, y = table(family)
+    jumps = getattr(family.for_sample(Observations.of(y)), "cuts", ())
     if combine:
         fit = cadet_forest(f"{left} ~ .", data, family, n_trees=4, combine=combine)
     else:
@@ -105,7 +107,7 @@ def test_every_prediction_is_a_distribution(family, combine):
         drawn = draws[..., j] if whole.measure.margins else draws
         below = (predicted._wrap(drawn) <= quantiles[3]).mean(0)
         assert below == pytest.approx(predicted.cdf(quantiles[3]), abs=0.035)
-        mass, mean, variance = moments_by_quadrature(predicted[0])
+        mass, mean, variance = moments_by_quadrature(predicted[0], jumps)
         assert mass == pytest.approx(1, abs=1e-3)
         if family.name != "pareto":  # whose moments lie too far out for the quadrature
             assert predicted.mean()[0] == pytest.approx(
@@ -118,7 +120,7 @@ def test_every_prediction_is_a_distribution(family, combine):
 def test_a_margin_is_the_integral_of_the_joint_density(name):
     y = np.random.default_rng(3).dirichlet([4, 7, 3], 200)
     simplex = name != "multivariate_lognormal"
-    law = families.registry.resolve(name).mle(y if simplex else y[:, :2]).distribution
+    law = resolve(name).mle(y if simplex else y[:, :2]).distribution
     first = 0.3
 
     def joint(second):

@@ -9,7 +9,8 @@ from scipy import optimize, special, stats
 
 from condens import cadet, families
 from condens.errors import InputError
-from condens.families.registry import REGISTRY, resolve
+from condens.families.base import resolve
+from condens.families.registry import REGISTRY
 
 
 @pytest.mark.parametrize("shape", [0.01, 0.3, 2, 500, 1e7])
@@ -159,3 +160,14 @@ def test_the_check_finds_faults(fit, message):
 def test_a_built_in_name_cannot_be_taken():
     with pytest.raises(InputError, match="built in"):
         families.register(type("Mine", (HalfNormal,), {"name": "Gamma", "__module__": __name__}))
+
+
+def test_a_family_of_your_own_may_have_the_name_of_a_newer_built_in_one(monkeypatch):
+    from condens.families import registry
+
+    class Mine(families.Gamma):
+        name = "log_logistic"
+
+    monkeypatch.setitem(registry.REGISTRY, "log_logistic", registry.REGISTRY["log_logistic"])
+    assert registry.find("LogLogistic") is not Mine
+    assert families.register(Mine) is registry.find("LogLogistic")

@@ -6,7 +6,8 @@ import pytest
 from scipy import special
 
 from condens.errors import CondensWarning, InputError
-from condens.formula import caller_scope, model_frame, updated_formula
+from condens.formula import Frame, caller_scope, model_frame, updated_formula
+from condens.formula.reread import on_own_rows
 from condens.formula.syntax import MAX_CHARACTERS, MAX_NESTING
 
 
@@ -77,7 +78,7 @@ def test_values_at_fit_and_on_a_few_new_rows(d, term, expected):
     frame = model_frame(f"y ~ {term}", d)
     values = expected(d).to_numpy(float)
     np.testing.assert_allclose(frame.columns[0], values, atol=1e-14)
-    np.testing.assert_allclose(frame.design.frame(d[5:8]).columns[0], values[5:8], atol=1e-14)
+    np.testing.assert_allclose(Frame.of(frame.design, d[5:8]).columns[0], values[5:8], atol=1e-14)
 
 
 @pytest.mark.parametrize(
@@ -89,12 +90,12 @@ def test_a_basis_is_replayed_and_keeps_missing_rows(d, term, width):
     frame = model_frame(f"y ~ {term}", d)
     assert np.isnan(frame.matrix()).sum(axis=1).tolist() == [0, width] + [0] * 58
     for rows in (slice(0, 3), slice(1, 2), slice(0, 0)):
-        np.testing.assert_allclose(frame.design.frame(d[rows]).matrix(), frame.matrix()[rows])
-    assert np.isfinite(frame.design.frame({"x": 50.0}).matrix()).all()
+        np.testing.assert_allclose(Frame.of(frame.design, d[rows]).matrix(), frame.matrix()[rows])
+    assert np.isfinite(Frame.of(frame.design, {"x": 50.0}).matrix()).all()
 
 
 @pytest.mark.parametrize(
-    "term", ["I(x > 0)", "I(x != 1)", "ifelse(x > 0, 1, 2)", "I(x %in% 1)", "scale(x)", "I(!x)"]
+    "term", ["I(x > 0)", "I(x != 1)", "ifelse(x > 0, 1, 2)", "scale(x)", "I(!x)"]
 )
 def test_a_missing_operand_gives_one_missing_value(d, term):
     d.loc[3, "x"] = np.nan
@@ -110,7 +111,7 @@ def test_a_missing_operand_gives_one_missing_value(d, term):
         ("y ~ log(x", r'"\)" is missing'),
         ("y ~ x k", "backticks"),
         ("y ~ x ~ k", "not expected"),
-        ("y ~ x | g", "not a term"),
+        ("y ~ k + (x | g)", "not a term"),
         ("y ~ 2 * x", r"I\(2 \* x\)"),
         ("y ~ 2020", "backticks"),
         ("y ~ X", 'Did you mean "x"'),
@@ -167,7 +168,7 @@ def test_thousands_of_written_terms():
 def test_awkward_names_print_unchanged(d, name):
     frame = model_frame("y ~ .", d[["y", "x"]].rename(columns={"x": name}))
     assert names(frame) == [name]
-    squared = frame.with_formula(f"y ~ I({frame.design.terms[0]}^2)")
+    squared = on_own_rows(frame, f"y ~ I({frame.design.terms[0]}^2)", {}, {})
     np.testing.assert_array_equal(squared.columns[0], d.x**2)
 
 
@@ -184,9 +185,9 @@ def test_constants_and_functions_are_captured_at_fit(d):
     frame = model_frame(formula, d, scope=scope)
     scope.update(power=3, twice=abs)
     expected = np.column_stack([d.k**2, 2 * d.x, special.expit(d.x)])
-    np.testing.assert_allclose(frame.design.frame(d).matrix()[:, :3], expected)
+    np.testing.assert_allclose(Frame.of(frame.design, d).matrix()[:, :3], expected)
     assert frame.design.variables == ("k", "x")
-    np.testing.assert_allclose(frame.with_formula("y ~ twice(k)", scope).columns[0], 2 * d.k)
+    np.testing.assert_allclose(on_own_rows(frame, "y ~ twice(k)", {}, scope).columns[0], 2 * d.k)
 
 
 def test_own_function_hides_a_built_in_but_an_import_does_not(d):

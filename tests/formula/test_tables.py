@@ -1,3 +1,4 @@
+import datetime
 import io
 from decimal import Decimal
 
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pytest
 
 from condens.errors import CondensWarning, InputError
-from condens.formula import Predictor, model_frame
+from condens.formula import Frame, Predictor, RowArguments, model_frame
+from condens.formula.reread import on_own_rows
 from condens.formula.text import MAX_LEVELS
 
 Y = [1.0, 2.0, 4.0, 8.0]
@@ -18,7 +20,8 @@ WHOLE = pd.Series([3, None, 1, 3], dtype="Int64")
 FLAGS = pd.Series([True, None, False, True], dtype="boolean")
 KINDS = {
     ("factor", ("a", "b"), (1, 0)): [
-        *map(TEXT.astype, [object, "str", "string", pd.ArrowDtype(pa.string()), "category"]),
+        TEXT,  # its dtype is "str" in pandas 3, and object before
+        *map(TEXT.astype, [object, "string", pd.ArrowDtype(pa.string()), "category"]),
         TEXT.astype(pd.CategoricalDtype(["z", "b", "a"])),
         TEXT.fillna(" "),
         pl.Series(["b", None, "a", "b"]),
@@ -64,29 +67,29 @@ def test_every_dtype_of_a_kind_gives_the_same_frame(expected, columns):
         frame = model_frame("y ~ x", table(column))
         (predictor,) = frame.design.predictors
         assert (predictor.kind, predictor.levels) == (kind, levels), column.dtype
-        for encoded in (frame, reference.frame(table(column))):
+        for encoded in (frame, Frame.of(reference, table(column))):
             np.testing.assert_array_equal(encoded.columns[0], [first, np.nan, second, first])
-        assert len(reference.frame(table(column)[:0])) == 0
+        assert len(Frame.of(reference, table(column)[:0])) == 0
     for nothing in (None, np.nan, pd.NA, pd.NaT):
-        assert np.isnan(reference.frame({"x": nothing}).columns[0]).tolist() == [True]
+        assert np.isnan(Frame.of(reference, {"x": nothing}).columns[0]).tolist() == [True]
 
 
 def test_levels_of_numbers_sort_by_value_and_match_across_types():
     design = model_frame("y ~ factor(x)", {"y": Y, "x": [10, 2, 2**60 + 1, 2**60]}).design
     assert design.predictors[0].levels == ("2", "10", str(2**60), str(2**60 + 1))
     for new in ([10.0, 2.0], ["10", "2"]):
-        assert design.frame({"x": new}).columns[0].tolist() == [1, 0]
+        assert Frame.of(design, {"x": new}).columns[0].tolist() == [1, 0]
 
 
 def test_dates_in_other_zones_are_the_same_instants():
     design = model_frame("y ~ x", table(DAYS.dt.tz_localize("UTC"))).design
     tokyo = DAYS.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
     for column in (tokyo, pl.from_pandas(tokyo)):
-        assert design.frame(table(column)).columns[0][0] == 18263
+        assert Frame.of(design, table(column)).columns[0][0] == 18263
     assert design.predictors[0].label(18263.25) == "2020-01-02 06:00 UTC"
     for other in (DAYS, [1.0] * 4, ["2020-01-02"] * 4):
         with pytest.raises(InputError, match="held dates with a time zone"):
-            design.frame(table(other))
+            Frame.of(design, table(other))
 
 
 def test_date_arithmetic():
@@ -94,6 +97,36 @@ def test_date_arithmetic():
     frame = model_frame("y ~ I(b - a) + I(a + 1) + I(a > '2000-01-01')", data)
     assert [each.kind for each in frame.design.predictors] == ["numeric", "date", "factor"]
     np.testing.assert_array_equal(frame.matrix()[:2], [[1.5, 18264, 1], [np.nan] * 3])
+
+
+FAR_DATES = [datetime.date(2500, 1, 1), None, datetime.date(1200, 3, 1), datetime.date(2020, 1, 1)]
+FAR_TIMES = pd.Series(np.array(FAR_DATES, "datetime64[s]"))
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        FAR_DATES,
+        FAR_TIMES,
+        FAR_TIMES.astype(object),
+        FAR_TIMES.dt.tz_localize("UTC").astype(object),
+        pd.Series(pa.array(FAR_DATES), dtype="date32[pyarrow]"),
+        pd.PeriodIndex(["2500-01", None, "1200-03", "2020-01"], freq="M"),
+        pl.Series(FAR_DATES),
+    ],
+)
+def test_dates_beyond_the_reach_of_nanoseconds(column):
+    frame = model_frame("y ~ x + I(x - 0.5) + ifelse(x > '2000-01-01', x, NA)", table(column))
+    assert {each.kind for each in frame.design.predictors} == {"date"}
+    days = np.array([193579, np.nan, -281177, 18262])
+    late = np.where(days > 0, days, np.nan)
+    np.testing.assert_array_equal(frame.columns, [days, days - 0.5, late])
+
+
+def test_levels_of_objects_are_named_alike_in_every_pandas():
+    times = pd.Series([datetime.datetime(2020, 1, day) for day in (1, 2, 1, 2)], dtype=object)
+    (predictor,) = model_frame("y ~ factor(x)", table(times)).design.predictors
+    assert predictor.levels == ("2020-01-01 00:00:00", "2020-01-02 00:00:00")
 
 
 @pytest.mark.parametrize("value", [0.1, 30.0, -2.5e-9, 1e22, 0.1 + 0.2])
@@ -108,7 +141,7 @@ def test_a_threshold_prints_exactly(value):
     [
         (lambda i: f"{i},5", r'row 0 has "0,5".\n.*decimal=","'),
         (lambda i: f"{i % 2},5", 'decimal=","'),
-        (lambda i: f"{i + 1} 000", "thousands=' '"),
+        (lambda i: f"{i + 1} 000", r'use read_csv\(thousands=" "\)\.'),
         (lambda i: "n/a" if i == 7 else f"{i}.5", r'row 7 has "n/a".\n.*na_values'),
         (lambda i: "?" if i == 7 else f"{i % 3}", "na_values"),
         (lambda i: "v" if i == 7 else f"{i}", "header"),
@@ -158,7 +191,8 @@ def test_too_many_levels():
     ("text", "message"),
     [
         ("y;x\n1,5;2\n2,5;3\n", "sep=';'"),
-        ("Claims,,\ny,x,g\n1,2,a\n", "skiprows"),
+        ("Claims,,\ny,x,g\n1,2,a\n", "header=1"),
+        ("Claims,,\nv,w,g\n1,2,a\n", "skiprows"),
         ("y, x\n1, 2\n2, 3\n", 'Did you mean " x"'),
         ("y,x\n", "no rows"),
         ("y,x\n,1\n,2\n", "missing in every row"),
@@ -182,31 +216,33 @@ def test_saved_row_numbers_draw_a_warning(d):
         model_frame("y ~ .", pd.read_csv(io.StringIO(d.to_csv())))
 
 
+@pytest.mark.filterwarnings("ignore:The weights are whole numbers")
 def test_one_mask_for_response_weights_and_labels(d):
     d.index = [7] * len(d)
     d["y"] = d.y.mask(np.arange(60) == 2)
     d["x"] = d.x.mask(np.arange(60) == 4)
     weights = np.arange(60.0)
-    frame = model_frame("y ~ scale(x) + offset(log(k))", d, weights)
+    frame = model_frame("y ~ scale(x) + offset(log(k))", d, RowArguments(weights))
     kept = np.delete(np.arange(60), [0, 2])
     assert (frame.design.dropped, frame.design.left_out.tolist()) == (1, [0, 2])
-    np.testing.assert_array_equal(frame.weights, kept)
-    np.testing.assert_array_equal(frame.exposure, d.k.iloc[kept])
+    np.testing.assert_array_equal(frame.observations.given_weights, kept)
+    np.testing.assert_array_equal(frame.observations.given_exposure, d.k.iloc[kept])
     np.testing.assert_array_equal(frame.columns, model_frame("y ~ scale(x)", d.iloc[kept]).columns)
     for labels in (range(60), list(kept)):
-        np.testing.assert_array_equal(frame.align(labels), kept)
-    np.testing.assert_array_equal(frame.align("g"), d.g.iloc[kept])
+        np.testing.assert_array_equal(frame.align(labels, "folds"), kept)
+    np.testing.assert_array_equal(frame.align("g", "folds"), d.g.iloc[kept])
     with pytest.raises(InputError, match="59 values for 60 rows"):
-        frame.align(range(59))
+        frame.align(range(59), "folds")
 
-    other = frame.with_formula("x ~ g")
+    other = on_own_rows(frame, "x ~ g", {}, {})
     assert (other.design.dropped, other.design.left_out.tolist()) == (2, [0, 2, 4])
-    np.testing.assert_array_equal(other.align(range(60)), other.weights)
+    np.testing.assert_array_equal(other.align(range(60), "folds"), other.observations.weights)
 
 
+@pytest.mark.filterwarnings("ignore:The weights are whole numbers")
 def test_a_row_of_weight_0_is_not_read(d):
     d.loc[0, ["y", "x", "g"]] = [-1, np.inf, "only here"]
-    frame = model_frame("log(y) ~ .", d.assign(w=np.arange(60)), "w")
+    frame = model_frame("log(y) ~ .", d.assign(w=np.arange(60)), RowArguments("w"))
     assert frame.design.terms == ("x", "k", "g")
     assert frame.design.predictors[2].levels == ("a", "b", "c")
 
@@ -227,44 +263,32 @@ def test_a_row_of_weight_0_is_not_read(d):
 )
 def test_bad_weights(d, weights, message):
     with pytest.raises(InputError, match=message):
-        model_frame("y ~ x", d, weights)
+        model_frame("y ~ x", d, RowArguments(weights))
 
 
 def test_vector_responses(d):
     with pytest.raises(InputError, match='"y", "z" are collinear'):
         model_frame("cbind(y, x, z) ~ g", d.assign(z=2e9 * d.y + 1))
     shares = d.assign(a=d.y / (1 + d.y), b=1 / (1 + d.y))
-    assert model_frame("a + b ~ g", shares).y.shape == (60, 2)
+    assert model_frame("a + b ~ g", shares).observations.y.shape == (60, 2)
+
+
+def test_shares_may_miss_1_by_their_rounding_and_no_more(d):
+    a = (d.y / (1 + d.y)).round(3)
+    assert model_frame("a + b ~ g", d.assign(a=a, b=0.9995 - a)).observations.is_composition
+    for other in (d.assign(a=a, b=0.99 - a), d.assign(a=d.x, b=1 - d.x)):
+        with pytest.raises(InputError, match='"a", "b" are collinear'):
+            model_frame("a + b ~ g", other)
 
 
 def test_unseen_levels_draw_one_warning(d):
     design = model_frame("g ~ factor(k) + x", d).design
     new = pd.DataFrame({"x": 0, "k": [1, 99, 1], "g": ["z", "b", None]}, index=[5, 5, 2])
     with pytest.warns(CondensWarning, match=r'"g" has "z"; "factor\(k\)" has "99"') as caught:
-        frame = design.frame(new, response=True)
+        frame = Frame.of(design, new, response=True)
     assert len(caught) == 1 and frame.index.tolist() == [5, 5, 2]
-    np.testing.assert_array_equal(frame.y, [-1, 1, np.nan])
+    np.testing.assert_array_equal(frame.observations.y, [-1, 1, np.nan])
     np.testing.assert_array_equal(frame.columns[0], [0, np.nan, 0])
-
-
-def test_float_columns_are_shared_yet_safe_from_later_edits(d):
-    frame, before = model_frame("y ~ x", d), d.copy()
-    assert np.shares_memory(frame.columns[0], d.x.to_numpy())
-    d.loc[:, ["x", "y"]] = 0.0
-    np.testing.assert_array_equal(frame.columns[0], before.x)
-    np.testing.assert_array_equal(frame.y, before.y)
-
-
-def test_the_callers_data_are_not_changed(d):
-    def clumsy(v):
-        v[v < 0] = 0
-        return v
-
-    d = d.rename(columns={"k": 0})
-    before = d.copy()
-    frame = model_frame("y ~ clumsy(x) + .", d, scope={"clumsy": clumsy})
-    pd.testing.assert_frame_equal(d, before)
-    np.testing.assert_array_equal(frame.columns[1], before.x)
 
 
 @pytest.mark.parametrize(

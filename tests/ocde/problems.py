@@ -12,12 +12,12 @@ def table(rows, seed=0):
     data = pd.DataFrame(
         {"x": x, "noise": rng.normal(size=rows), "g": rng.choice(list("abc"), rows)}
     )
-    for name, law in LAWS.items():
-        data[name] = law(x).rvs(random_state=rng)
+    for name, distribution in TRUTHS.items():
+        data[name] = distribution(x).rvs(random_state=rng)
     side = np.where(rng.random(rows) < 0.2 + 0.6 * x, 1, -1)
     return data.assign(
-        humps=3 * side + rng.normal(0, 0.5, rows),
-        zeros=data["gamma"] * (rng.random(rows) >= chance_of_zero(x)),
+        bimodal=3 * side + rng.normal(0, 0.5, rows),
+        zeros=data["gamma"] * (rng.random(rows) >= probability_of_zero(x)),
         capped=np.minimum(data["normal"], 1.5),
         heaped=np.where(rng.random(rows) < 0.15, 0.25, data["normal"]),
         rounded=(data["normal"] * 4).round() / 4,
@@ -25,11 +25,11 @@ def table(rows, seed=0):
     )
 
 
-def chance_of_zero(x):
+def probability_of_zero(x):
     return 0.7 - 0.6 * x
 
 
-LAWS = {
+TRUTHS = {
     "normal": lambda x: stats.norm(np.sin(4 * x), 0.3 + x),
     "gamma": lambda x: stats.gamma(3, scale=np.exp(2 * x)),
     "share": lambda x: stats.beta(1 + 4 * x, 1.2),
@@ -48,5 +48,5 @@ def circle(rows, seed):
     return pd.DataFrame({"x": 5 * np.cos(angle), "y": y, "truth": truth})
 
 
-def log_density(law, y):
-    return law.logpmf(y) if hasattr(law, "logpmf") else law.logpdf(y)
+def log_density(distribution, y):
+    return distribution.logpmf(y) if hasattr(distribution, "logpmf") else distribution.logpdf(y)

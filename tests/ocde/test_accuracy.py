@@ -7,12 +7,12 @@ from scipy import signal, special, stats
 from statsmodels.datasets import engel
 
 from condens import ocde
-from tests.ocde.problems import LAWS, chance_of_zero, circle, log_density
+from tests.ocde.problems import TRUTHS, circle, log_density, probability_of_zero
 
 
-@pytest.mark.parametrize("name", LAWS)
+@pytest.mark.parametrize("name", TRUTHS)
 def test_the_log_loss_and_the_intervals_are_near_the_truths(name, train, test):
-    fit, truth = ocde(f"{name} ~ x + noise + g", train), LAWS[name](test["x"])
+    fit, truth = ocde(f"{name} ~ x + noise + g", train), TRUTHS[name](test["x"])
     assert fit.score(test, "log") + log_density(truth, test[name]).mean() < 0.05
     lower, upper = fit.predict(test, "interval", level=0.9).to_numpy().T
     if name == "count":
@@ -20,12 +20,12 @@ def test_the_log_loss_and_the_intervals_are_near_the_truths(name, train, test):
     else:
         assert np.mean(truth.cdf(upper) - truth.cdf(lower)) == pytest.approx(0.9, abs=0.025)
     if name != "heavy":
-        law = fit.predict(test[:200], "distribution")
-        assert np.mean(np.abs(law.mean() - truth.mean()[:200]) / truth.std()[:200]) < 0.12
-        assert np.mean(law.var() / truth.var()[:200]) == pytest.approx(1, abs=0.25)
+        distribution = fit.predict(test[:200], "distribution")
+        assert np.mean(np.abs(distribution.mean() - truth.mean()[:200]) / truth.std()[:200]) < 0.12
+        assert np.mean(distribution.var() / truth.var()[:200]) == pytest.approx(1, abs=0.25)
 
 
-def test_the_toy_problem_has_two_smooth_humps_and_then_one():
+def test_the_toy_problem_has_two_smooth_modes_and_then_one():
     data = circle(13_000, seed=0)
     fit, test = ocde("y ~ x", data[:10_000]), data[10_000:]
     assert fit.score(test, "log") + test["truth"].mean() < 0.02
@@ -37,16 +37,16 @@ def test_the_toy_problem_has_two_smooth_humps_and_then_one():
 
 def test_a_point_mass_gets_its_probability_and_leaves_no_spike_beside_it(train, test):
     fit = ocde("zeros ~ x + noise", train)
-    zero = chance_of_zero(test["x"])
+    zero = probability_of_zero(test["x"])
     found = fit.predict(test, at=[0, 1e-3])
     assert np.abs(found[0] - zero).mean() < 0.04 and found[1e-3].max() < 0.02
-    rest = np.log(1 - zero) + LAWS["gamma"](test["x"]).logpdf(test["gamma"])
+    rest = np.log(1 - zero) + TRUTHS["gamma"](test["x"]).logpdf(test["gamma"])
     assert fit.score(test, "log") + np.where(test["zeros"] == 0, np.log(zero), rest).mean() < 0.04
 
 
 def test_a_top_code_gets_the_censored_tail(train, test):
     found = ocde("capped ~ x", train[:390]).predict(test, at=[1.5])[1.5]
-    assert np.abs(found - LAWS["normal"](test["x"]).sf(1.5)).mean() < 0.04
+    assert np.abs(found - TRUTHS["normal"](test["x"]).sf(1.5)).mean() < 0.04
 
 
 def test_a_factor_gets_its_probabilities(train, test):
@@ -72,8 +72,10 @@ def test_near_copies_of_a_row_share_what_no_regression_can_know():
     data["y"] = rng.normal(size=400)[which] + rng.normal(0, 0.1, 1900)
     fit = ocde("y ~ .", data[:1600])
     assert "neighbours" in repr(fit) and fit.score(data[1600:], "log") < -0.3
-    law, grid = fit.predict(data[1600:1610], "distribution"), np.linspace(-12, 12, 48_001)
-    np.testing.assert_allclose(np.trapezoid(law.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3)
+    distribution, grid = fit.predict(data[1600:1610], "distribution"), np.linspace(-12, 12, 48_001)
+    np.testing.assert_allclose(
+        np.trapezoid(distribution.pdf(grid[:, None]), grid, axis=0), 1, atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("levels", [20, 100])
@@ -116,3 +118,19 @@ def test_a_missing_predictor_can_carry_its_own_signal(train):
     data = train.assign(x=train["x"].mask(missing), normal=train["normal"] + 5 * missing)[:300]
     found = ocde("normal ~ x", data).predict({"x": [np.nan, data["x"].median()]}, "median")
     np.testing.assert_allclose(found, [5.4, 0.9], atol=0.4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_event_keeps_its_rate(seed):
+    rng = np.random.default_rng(seed)
+    rows = {"x": rng.random(150), "y": rng.permutation(150) < 5}
+    assert ocde("y ~ x", rows).predict(rows, "mean").sum() == pytest.approx(5, rel=0.1)
+
+
+def test_the_odds_cannot_read_a_row_s_response_off_its_held_out_scale():
+    rng = np.random.default_rng(0)
+    x = rng.random(3000)
+    rows = {"x": x, "y": rng.poisson(0.1 * x)}
+    fit = ocde("y ~ x", rows)
+    assert fit.predict(rows, "mean").sum() == pytest.approx(rows["y"].sum(), rel=0.05)
+    assert "neighbours" not in str(fit)

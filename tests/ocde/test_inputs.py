@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from condens import cadet, ocde
-from condens.errors import InputError
+from condens.errors import CondensWarning, InputError
 from tests.ocde.problems import circle
 
 NEW = {"x": [0.1, 0.5, 0.9]}
@@ -33,7 +33,9 @@ def test_a_far_origin_loses_no_digits(few):
 
 def test_constant_predictors_give_the_marginal(few):
     constant = ocde("gamma ~ x + g + noise", few.assign(x=1.0, g="a", noise=np.nan))
-    found = constant.predict({"x": [1, 5, np.nan], "g": "a", "noise": 1.0}, "quantile").to_numpy()
+    new = {"x": [1, 5, np.nan], "g": "a", "noise": 1.0}
+    with pytest.warns(CondensWarning, match='"x" is far outside'):
+        found = constant.predict(new, "quantile").to_numpy()
     np.testing.assert_array_equal(found, quantiles(ocde("gamma ~ 1", few)))
     np.testing.assert_allclose(found[0, 1:4], few["gamma"].quantile([0.25, 0.5, 0.75]), rtol=0.12)
 
@@ -65,7 +67,8 @@ def test_a_handful_of_rows_fit_and_are_summarised(rows, options, few):
 def test_degenerate_responses_keep_a_finite_density(y):
     data = pd.DataFrame({"x": np.random.default_rng(0).normal(size=len(y)), "y": y})
     fit = ocde("y ~ x", data)
-    assert np.isfinite(fit.score(data, "log")) and np.isfinite(fit._model.held_out_parts[0]).all()
+    assert np.isfinite(fit.score(data, "log"))
+    assert np.isfinite(fit._model.held_out_parts.log_density).all()
 
 
 def test_a_response_that_follows_exactly_is_sharp_and_finite(few):
@@ -145,3 +148,17 @@ def test_refusals(formula, options, message, few):
 def test_a_tree_must_answer_the_same_question(formula, message, few):
     with pytest.raises(InputError, match=message):
         ocde(formula, few, instrument=cadet("normal ~ x", few))
+
+
+@pytest.mark.parametrize("decimals", [2, 3, 6])
+def test_rounded_shares_are_refused(decimals, few):
+    shares = np.random.default_rng(0).dirichlet([2, 3, 4], len(few)).round(decimals)
+    assert np.ptp(shares.sum(axis=1)) > 10.0**-decimals / 2
+    data = few.assign(a=shares[:, 0], b=shares[:, 1], c=shares[:, 2])
+    with pytest.raises(InputError, match="sum to 1, so c follows"):
+        ocde("cbind(a, b, c) ~ x", data)
+
+
+def test_responses_that_only_nearly_sum_to_1_are_fitted(few):
+    data = few.assign(rest=1 - few["share"] + 0.002 * few["noise"])
+    assert np.isfinite(ocde("cbind(share, rest) ~ 1", data).score(data, "log"))

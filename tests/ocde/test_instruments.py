@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from condens import cadet, cadet_forest, ocde
 from condens.errors import InputError
-from tests.ocde.problems import LAWS, circle, log_density
+from tests.ocde.problems import TRUTHS, circle, log_density
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from tests.ocde.problems import LAWS, circle, log_density
 )
 def test_the_odds_make_up_for_an_instrument_that_ignores_x(name, instrument, train, test):
     fit = ocde(f"{name} ~ x", train, instrument=instrument)
-    assert fit.score(test, "log") + log_density(LAWS[name](test["x"]), test[name]).mean() < 0.07
+    assert fit.score(test, "log") + log_density(TRUTHS[name](test["x"]), test[name]).mean() < 0.07
 
 
 def test_a_tree_that_is_right_leaves_nothing_unexplained():
@@ -39,14 +39,14 @@ def test_a_tree_that_is_right_leaves_nothing_unexplained():
 def test_a_wrong_tree_is_measured_and_the_plot_shows_where():
     rng = np.random.default_rng(0)
     x = rng.uniform(size=1200)
-    # Above 0.5 there are two humps with the same mean and variance as the one below.
+    # Above 0.5 there are two modes with the same mean and variance as the one below.
     y = np.where(
         x > 0.5, rng.choice([-0.96, 0.96], 1200) + rng.normal(0, 0.28, 1200), rng.normal(size=1200)
     )
     data = {"other": rng.normal(size=1200), "x": x, "y": y}
     fit = ocde("y ~ other + x", data, instrument=cadet("y ~ x", data))
-    humps = (stats.norm.pdf(y, 0.96, 0.28) + stats.norm.pdf(y, -0.96, 0.28)) / 2
-    truth = np.mean((x > 0.5) * (np.log(humps) - stats.norm.logpdf(y)))
+    bimodal = (stats.norm.pdf(y, 0.96, 0.28) + stats.norm.pdf(y, -0.96, 0.28)) / 2
+    truth = np.mean((x > 0.5) * (np.log(bimodal) - stats.norm.logpdf(y)))
     gain = fit._model.unexplained().mean()
     assert truth - 0.08 < gain < truth
     assert f"leaves {gain:.3f} nats a row (standard error" in " ".join(str(fit.summary()).split())
@@ -73,7 +73,7 @@ def test_other_cadet_models_serve_too(name, make, few, test):
     assert np.isfinite(fit._model.unexplained()).all()
 
 
-def test_a_custom_classifier_is_copied_and_learns_the_humps():
+def test_a_custom_classifier_is_copied_and_learns_the_modes():
     data, mine = (
         circle(2500, 0),
         Boosted(max_iter=30, max_depth=4, learning_rate=0.2),

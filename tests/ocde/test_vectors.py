@@ -31,39 +31,41 @@ def test_the_joint_density_is_near_the_truth(three):
 
 
 def test_margins_and_draws_agree_with_each_other_and_the_truth(three):
-    law = three.predict(ROW, "distribution")
-    draws = law.rvs(20_000)[:, 0]
+    distribution = three.predict(ROW, "distribution")
+    draws = distribution.rvs(20_000)[:, 0]
     np.testing.assert_allclose(np.cov(draws.T), COVARIANCE, atol=0.2)
-    np.testing.assert_allclose(law.mean()[0], 0.6 * SLOPES, atol=0.2)
-    np.testing.assert_allclose(law.mean()[0], draws.mean(axis=0), atol=0.03)
-    np.testing.assert_allclose(law.var()[0], draws.var(axis=0), rtol=0.05)
+    np.testing.assert_allclose(distribution.mean()[0], 0.6 * SLOPES, atol=0.2)
+    np.testing.assert_allclose(distribution.mean()[0], draws.mean(axis=0), atol=0.03)
+    np.testing.assert_allclose(distribution.var()[0], draws.var(axis=0), rtol=0.05)
     levels = np.array([0.05, 0.5, 0.95])
     for j in range(3):
-        quantiles = law.margin(j).ppf(levels)
-        np.testing.assert_allclose(law.margin(j).cdf(quantiles), levels, atol=1e-9)
+        quantiles = distribution.margin(j).ppf(levels)
+        np.testing.assert_allclose(distribution.margin(j).cdf(quantiles), levels, atol=1e-9)
         np.testing.assert_allclose((draws[:, [j]] <= quantiles).mean(axis=0), levels, atol=0.01)
 
 
 @pytest.mark.parametrize("options", [{}, {"method": "published", "smooth": True}])
 def test_a_joint_density_integrates_to_1_and_to_its_margins(options):
-    law = ocde("a + b ~ x", table(200, 0), **options).predict(ROW, "distribution")
+    distribution = ocde("a + b ~ x", table(200, 0), **options).predict(ROW, "distribution")
     grid = np.linspace(-8, 9, 600)
-    joint = law.pdf(np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1))
+    joint = distribution.pdf(np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1))
     assert joint.sum() * (grid[1] - grid[0]) ** 2 == pytest.approx(1, abs=5e-3 if options else 1e-3)
     for j in range(2):
         summed = np.trapezoid(joint, grid, axis=1 - j)
-        assert np.trapezoid(np.abs(summed - law.margin(j).pdf(grid)), grid) < 0.02
+        assert np.trapezoid(np.abs(summed - distribution.margin(j).pdf(grid)), grid) < 0.02
 
 
 def test_a_count_and_a_number_make_a_vector():
     data = table(200, 0).assign(a=lambda d: 3 * d["k"] + d["e"])
-    law = ocde("cbind(k, a) ~ x", data).predict(ROW, "distribution")
+    distribution = ocde("cbind(k, a) ~ x", data).predict(ROW, "distribution")
     grid = np.linspace(-5, 25, 61)
-    joint = law.pdf(np.stack(np.meshgrid(np.arange(60), grid, indexing="ij"), axis=-1))
-    np.testing.assert_allclose(joint.sum(axis=0), law.margin(1).pdf(grid), atol=1e-3)
+    joint = distribution.pdf(np.stack(np.meshgrid(np.arange(60), grid, indexing="ij"), axis=-1))
+    np.testing.assert_allclose(joint.sum(axis=0), distribution.margin(1).pdf(grid), atol=1e-3)
 
 
 def test_many_rows_of_a_margin_equal_each_alone(three, monkeypatch):
-    monkeypatch.setattr("condens.distributions.chain.MOST_COMPONENTS", 400)
-    law = three.predict(table(25, 2), "distribution").margin(1)
-    np.testing.assert_allclose(law.cdf(0.1)[[0, 24]], law[np.array([0, 24])].cdf(0.1))
+    monkeypatch.setattr("condens.distributions.chain.COMPONENTS_AT_ONCE", 400)
+    distribution = three.predict(table(25, 2), "distribution").margin(1)
+    np.testing.assert_allclose(
+        distribution.cdf(0.1)[[0, 24]], distribution[np.array([0, 24])].cdf(0.1)
+    )

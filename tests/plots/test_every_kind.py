@@ -8,7 +8,8 @@ from matplotlib.text import Text
 
 from condens import cadet, cadet_forest, load
 from condens.errors import InputError
-from condens.models.plotting.registry import KINDS
+from condens.plots.drawing.captions import Footnote
+from condens.plots.registry import KINDS
 from tests.plots.drawn import curves, words
 
 # matplotlib would read each as mathematics, and fail to draw the second.
@@ -66,6 +67,33 @@ def test_a_figure_with_no_layout_does_not_lose_the_note(kind, fits):
     assert_nothing_is_clipped(fits["forest"].plot(kind, ax=Figure().subplots()).figure)
 
 
+def test_a_legend_takes_height_from_the_layout_until_it_is_removed(fits):
+    ax = fits["forest"].plot("density")
+    ax.figure.draw_without_rendering()
+    top = ax.get_position().y1
+    ax.get_legend().remove()
+    ax.figure.draw_without_rendering()
+    assert ax.get_position().y1 > top
+
+
+def test_a_legend_that_spans_panels_does_not_push_them_apart(rows):
+    fit = cadet("cbind(a, b, c) ~ x", rows, family="dirichlet")
+    figure = fit.plot("density", newdata={"x": [0.1, 0.3, 0.5, 0.7]})
+    assert_nothing_is_clipped(figure)
+    first, second, _ = figure.axes
+    assert first.get_legend().get_window_extent().x1 > second.bbox.x0
+    assert second.bbox.x0 - first.bbox.x1 < first.bbox.width / 2
+
+
+def test_the_note_hangs_below_the_label_of_a_panel_that_draws_its_axis(fits):
+    """This rests on `Axes.axison`, which matplotlib does not document."""
+    ax = fits["number"].plot("tree")
+    ax.figure.draw_without_rendering()
+    (note,) = ax.figure.findobj(Footnote)
+    assert note.axes is ax
+    assert note.get_window_extent().y1 < ax.xaxis.label.get_window_extent().y0
+
+
 def test_defaults(fits, rows):
     vector = cadet_forest("cbind(normal, other) ~ x", rows, n_trees=5)
     shares = cadet_forest("cbind(a, b, c) ~ x", rows, family="dirichlet", n_trees=5)
@@ -104,6 +132,7 @@ def test_without_its_rows_a_fit_draws_what_it_can(rows, tmp_path):
         ("forest", "simplex", {}, "three shares"),
         ("forest", "contour", {}, "two columns"),
         ("forest", "quantiles", {"by": "g"}, "does not take by="),
+        ("forest", "quantiles", {"model": "g"}, "does not take model="),
         ("forest", "quantiles", {"x": "log(x)"}, 'Choose from "x", "g"'),
         ("forest", "quantiles", {"x": "x", "hold": {"x": 1}}, "cannot both vary"),
         ("forest", "quantiles", {"hold": {"g": ["p", "q"]}}, "one value"),
@@ -111,7 +140,7 @@ def test_without_its_rows_a_fit_draws_what_it_can(rows, tmp_path):
         ("forest", "quantiles", {"at": [0, 0.5]}, "strictly between"),
         ("forest", "quantiles", {"log": True}, "above 0"),
         ("forest", "quantiles", {"margin": "a"}, "is one column"),
-        ("forest", "density", {"newdata": {"x": range(9), "g": "p"}}, "room for 1 to 8"),
+        ("forest", "density", {"newdata": {"x": [0.5] * 9, "g": "p"}}, "room for 1 to 8"),
         ("forest", "density", {"ax": "left"}, "matplotlib Axes"),
         ("factor", "quantiles", {}, "a factor"),
         ("factor", "worm", {}, "no residuals"),

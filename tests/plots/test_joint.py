@@ -5,13 +5,13 @@ import pytest
 from matplotlib.contour import ContourSet
 
 from condens import cadet
-from condens.plots.joint import CORNERS
+from condens.plots.simplex import CORNERS
 from tests.plots.drawn import curves, points, words
 
 ROW = {"x": [0.8]}
 
 
-def shares_inside(ax, draws):
+def proportions_inside(ax, draws):
     sets = [each for each in ax.collections if isinstance(each, ContourSet)]
     rings = [each.get_paths()[0] for each in sets if not each.filled]
     return [ring.contains_points(draws).mean() for ring in rings]
@@ -31,7 +31,7 @@ def test_contours_hold_their_levels(rows, response, family, pair):
     ax = fit.plot("contour", newdata=ROW, margin=pair)
     draws = fit.predict(ROW, "distribution").rvs(5000)[:, 0]
     draws = draws[:, [response.split(", ").index(name) for name in pair]]
-    assert shares_inside(ax, draws) == pytest.approx([0.5, 0.9], abs=0.03)
+    assert proportions_inside(ax, draws) == pytest.approx([0.5, 0.9], abs=0.03)
     assert [ax.get_xlabel(), ax.get_ylabel()] == pair
     np.testing.assert_allclose(points(ax).get_offsets(), rows[pair])
 
@@ -41,7 +41,7 @@ def test_regions_in_the_triangle_hold_their_level(rows, family):
     fit = cadet("cbind(a, b, c) ~ x", rows, family=family, max_depth=1)
     ax = fit.plot("simplex", newdata=ROW, level=0.7)
     draws = fit.predict(ROW, "distribution").rvs(5000)[:, 0]
-    assert shares_inside(ax, draws @ CORNERS) == pytest.approx([0.7], abs=0.03)
+    assert proportions_inside(ax, draws @ CORNERS) == pytest.approx([0.7], abs=0.03)
     assert "hold 70% of" in words(ax)
 
 

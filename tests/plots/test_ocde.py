@@ -18,11 +18,11 @@ def test_curves_are_the_predictions(rows):
     assert ax.figure.axes[1].lines[0].get_ydata() == pytest.approx(fit.predict(row, at=[0])[0][0])
 
 
-def test_the_circle_has_two_humps_in_the_middle_and_one_at_its_edge():
+def test_the_circle_has_two_modes_in_the_middle_and_one_at_its_edge():
     rng = np.random.default_rng(7)
     t = rng.uniform(0, 2 * np.pi, 10_000)
     fit = ocde("y ~ x", {"x": 5 * np.cos(t), "y": 5 * np.sin(t) + rng.normal(size=len(t))})
     drawn = curves(fit.plot("density", newdata={"x": [0, 5]}))
     for (y, heights), expected in zip(drawn, [[-5, 5], [0]], strict=True):
-        humps = y[find_peaks(heights, prominence=heights.max() / 10)[0]]
-        assert list(humps) == pytest.approx(expected, abs=0.75)
+        modes = y[find_peaks(heights, prominence=heights.max() / 10)[0]]
+        assert list(modes) == pytest.approx(expected, abs=0.75)

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from condens.notation import count, percent
-from condens.reports.cells import cells
+from condens.reports.cells import cell_texts
 from condens.reports.content import Column, Table
 
 
 def shown(*columns, across=False):
-    return cells(Table("t", "", tuple(Column("c", each) for each in columns), across=across))
+    return cell_texts(Table("t", "", tuple(Column("c", each) for each in columns), across=across))
 
 
 def read(text):
@@ -38,7 +38,7 @@ def test_blanks_infinities_and_negative_zero():
 
 def test_a_standard_error_never_rounds_to_zero():
     column = Column("mean", [1442.3, 1885.1], errors=[94.2, 0.012])
-    assert cells(Table("t", "", (column,))) == [["1,442    (94)", "1,885 (0.012)"]]
+    assert cell_texts(Table("t", "", (column,))) == [["1,442    (94)", "1,885 (0.012)"]]
 
 
 def test_a_row_can_share_its_decimals():
@@ -48,7 +48,17 @@ def test_a_row_can_share_its_decimals():
     ]
 
 
-def test_counts_and_shares():
+def test_counts_and_proportions():
     assert [count(value) for value in (2926, 2.5, 1234.5678)] == ["2,926", "2.50", "1,235"]
-    shares = [percent(value) for value in (0, 1e-5, 0.573, 0.99999, 1)]
-    assert shares == ["0.0%", "<0.1%", "57.3%", ">99.9%", "100.0%"]
+    proportions = [percent(value) for value in (0, 1e-5, 0.573, 0.99999, 1)]
+    assert proportions == ["0.0%", "<0.1%", "57.3%", ">99.9%", "100.0%"]
+
+
+def test_a_ratio_near_1_shares_its_decimals_with_its_interval():
+    lines = [[0.999988, 0.999973, 1.0000019], [1.24, 1.091, 1.409], [np.nan] * 3]
+    columns = tuple(Column("c", each, "ratio") for each in zip(*lines, strict=True))
+    assert list(zip(*cell_texts(Table("t", "", columns)), strict=True)) == [
+        ("0.999988", "0.999973", "1.000002"),
+        ("1.240", "1.091", "1.409"),
+        ("", "", ""),
+    ]

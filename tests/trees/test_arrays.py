@@ -63,7 +63,7 @@ def test_a_rare_value_of_a_long_column_keeps_its_bin():
     assert bin_columns([x], [0], np.ones(len(x))).sizes[0] == 2
 
 
-def test_each_price_gives_the_best_of_all_subtrees():
+def test_each_complexity_penalty_gives_the_best_of_all_subtrees():
     rng = np.random.default_rng(2)
     data = {"x": rng.random(300), "z": rng.random(300), "y": rng.normal(size=300)}
     fit = cadet("y ~ .", data, min_leaf=10, max_depth=4, prune=None)
@@ -76,10 +76,12 @@ def test_each_price_gives_the_best_of_all_subtrees():
         return [np.array([1, grown.cost[node]]), *below]
 
     everything = np.array(subtrees(0))
-    for price in np.geomspace(0.5, 10, 25):
-        leaves, cost = everything[np.argmin(everything @ [price, 1])]
-        pruned = fit.prune(price)
-        assert (pruned._model.tree.is_leaf.sum(), -pruned.loglik) == pytest.approx((leaves, cost))
-    for criterion, fine in [("aic", 1), ("bic", np.log(300) / 2)]:
-        least = (everything @ [3 * fine, 1]).min() - fine
+    for penalty in np.geomspace(0.5, 10, 25):
+        leaves, cost = everything[np.argmin(everything @ [penalty, 1])]
+        pruned = fit.prune(penalty)
+        assert (pruned._model.subtree.tree.is_leaf.sum(), -pruned.loglik) == pytest.approx(
+            (leaves, cost)
+        )
+    for criterion, per_parameter in [("aic", 1), ("bic", np.log(300) / 2)]:
+        least = (everything @ [3 * per_parameter, 1]).min() - per_parameter
         assert getattr(fit.prune(criterion), criterion) == pytest.approx(2 * least)

@@ -2,6 +2,7 @@
 
 import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from condens import cadet, cadet_forest, families
-from condens.families.base import log_density
-from condens.trees import search
-from tests.families.cases import FAMILIES, labelled, table
+from condens.trees import depth_first, grower
+from tests.families.cases import WITH_STATISTICS, labelled, table
+
+
+def log_density(distribution, y):
+    if hasattr(distribution, "logpmf"):
+        return distribution.logpmf(y)
+    return distribution.logpdf(y)
 
 
 def every_split(data):
@@ -36,13 +42,16 @@ def best_by_brute_force(data, loglik, min_leaf, weights):
     return max([loglik(np.ones(len(data), bool)), *(loglik(s) + loglik(~s) for s in sides)])
 
 
-@pytest.mark.parametrize("family", FAMILIES, ids=labelled)
+@pytest.mark.parametrize("family", WITH_STATISTICS, ids=labelled)
 def test_the_best_split_is_brute_force_s_and_leaves_hold_their_mle(family):
     data, left, y = table(family, 200)
     data.loc[::9, "x"] = np.nan
     weights = np.random.default_rng(0).integers(1, 4, len(data))
     if family.fixed and not family.options().get(family.fixed[0]):
         family = type(family)(1.3)  # brute force would estimate it anew on each side
+
+    if family.name == "piecewise_exponential":
+        family = type(family)([0.5])  # and so it would the cuts
 
     def loglik(rows):
         mle = family.mle(y[rows], weights[rows])
@@ -82,9 +91,25 @@ def test_least_squares_on_any_small_table(seed, n, min_leaf, holes):
     assert fit.predict(type="log_density", at="observed").sum() == pytest.approx(fit.loglik)
 
 
-@pytest.mark.parametrize(
+as_in_rpart = pytest.mark.parametrize(
     ("name", "family"), [("regression", families.Gaussian(sd=1)), ("classification", "categorical")]
 )
+
+
+@as_in_rpart
+def test_the_partition_of_simulated_rows_is_rpart_s(name, family):
+    answers = json.loads((Path(__file__).parent / "rpart_simulated.json").read_text())
+    r, data = answers[name], pd.DataFrame(answers["rows"])
+    assert set(r["variables"]) == {"x", "z", "g", "h"}
+    limits = {"min_leaf": answers["min_leaf"], "max_depth": answers["max_depth"]}
+    fit = cadet(r["formula"], data, family, prune=None, **limits)
+    pairs = set(zip(fit.predict(type="node"), r["leaf"], strict=True))
+    assert len(pairs) == len(fit.leaves()) == len(set(r["leaf"]))
+    gains = fit.summary().tables["splits"]["log-lik gain"]
+    assert sorted(gains) == pytest.approx(sorted(r["gains"]))
+
+
+@as_in_rpart
 @pytest.mark.filterwarnings('ignore:"cylinders" is read as a factor')
 def test_the_partition_is_rpart_s(shared, name, family):
     r = json.loads((shared / "oracle/rpart.json").read_text())["trees"][name]
@@ -104,7 +129,7 @@ def test_many_levels_are_parted_by_their_spread(levels):
     wide = code % 3 == 0
     data = {"g": [f"level {c}" for c in code], "y": rng.normal(0, np.where(wide, 9, 1))}
     nodes = cadet("y ~ g", data, max_depth=1, prune=None).predict(type="node")
-    # Beyond 255 levels the rarest share a bin, and so a side.
+    # Beyond 255 levels the rarest go into one bin, and so to one side.
     assert abs(np.corrcoef(nodes, wide)[0, 1]) > (0.9999 if levels < 255 else 0.75)
 
 
@@ -113,4 +138,4 @@ def test_one_compilation_serves_every_fit():
     for formula in (f"{left} ~ .", f"{left} ~ x", f"{left} ~ 1"):
         cadet(formula, data, "auto", min_leaf=np.int32(2), max_depth=np.int8(2), prune=None)
         cadet_forest(formula, data, "uniform", n_trees=1, min_leaf=30.5, weights=data["z"])
-    assert len(search.grow_nodes.signatures) == len(search.evaluate.signatures) == 1
+    assert len(depth_first.grow_nodes.signatures) == len(grower._fit_leaves.signatures) == 1

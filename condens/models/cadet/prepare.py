@@ -2,89 +2,198 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
-from condens.errors import check_count, check_positive, warn
-from condens.families import Family, offers
-from condens.families.sample import Sample
+from condens.errors import warn
+from condens.families import Family, candidates
+from condens.families.support import BINARY
 from condens.formula import Frame
-from condens.models.cadet.criterion import Criterion
-from condens.models.cadet.problem import Problem, bins_of, routing_matrix, sample_of
-from condens.models.cadet.sizing import Subtrees
-from condens.parallel import check_run_options
+from condens.formula.checks import warn_of_the_event
+from condens.models.cadet.criterion import Criterion, NodeCriterion
+from condens.models.cadet.options import CadetOptions, ForestOptions
+from condens.models.cadet.pilot import SEARCHED_ROWS, Pilot, pilot_of
+from condens.models.cadet.problem import Problem, SumsProblem, bins_of, routing_matrix
+from condens.models.cadet.pruning import penalty_inflation
+from condens.models.cadet.regression.criterion import RegressionCriterion
+from condens.models.cadet.regression.problem import RegressionProblem
+from condens.models.cadet.score_criterion import ScoreCriterion
+from condens.models.cadet.score_problem import ScoreProblem
+from condens.models.cadet.screening import best_for_censored, with_a_density
+from condens.observations import Observations
 
-PILOT_LEAF = 20
+if TYPE_CHECKING:
+    from condens.trees.binning import Bins  # which loads numba
+
+# Shared parameters are estimated within the leaves of a pilot tree, which is grown this many times.
 PILOT_ROUNDS = 2
+# In choosing between probabilities and a density, no one row may count as less likely than this.
 LEAST_CELL_PROBABILITY = 1e-12
+# The hurdles must gain this many nats a row. They gain less on Poisson counts, from the few rows
+# that an inexact cut puts in the wrong leaf.
+LEAST_HURDLE_GAIN = 0.01
 
 # Predicts each row out of sample, by a quick version of the model, given the routing matrix.
 Trial = Callable[[Problem, Matrix], Distribution]
 
 
-def set_up(frame: Frame, options: dict[str, Any], min_leaf: float, trial: Trial) -> Problem:
-    """Check the options that trees and forests share, and prepare the rows.
+@dataclass(frozen=True)
+class Preparation:
+    """The steps from a frame and a ``family=`` argument to a `Problem`."""
 
-    It also replaces the names in ``options["family"]`` by instances, which can be saved.
-    """
-    family, response, max_depth = options["family"], options["response"], options["max_depth"]
-    check_run_options(response, options["seed"], options["n_jobs"], options["progress"])
-    check_positive("min_leaf", min_leaf)
-    if max_depth is not None:
-        check_count("max_depth", max_depth, 0)
-    sample, offset = sample_of(frame), frame.exposure is not None
-    if frame.columns and sample.weights.sum() < 2 * min_leaf <= len(frame):
-        warn(
-            f"The weights sum to {sample.weights.sum():.3g}, too little to split with min_leaf="
-            f"{min_leaf:g}. Weights count rows: rescale them to a mean of 1, or lower min_leaf."
+    frame: Frame
+    options: CadetOptions
+    min_leaf: float
+    max_depth: int | None
+    trial: Trial
+    _problems: dict[Any, Problem] = field(default_factory=dict, init=False)
+
+    def problem(self) -> Problem:
+        observations = self.frame.observations
+        total = observations.weights.sum()
+        if (
+            self.frame.design.n_split
+            and total < 2 * self.min_leaf <= len(self.frame)
+            and self._weights_count
+        ):
+            warn(
+                f"The weights sum to {total:.3g}, too little to split with min_leaf="
+                f"{self.min_leaf:g}. Frequency weights count rows: use "
+                'weight_type="sampling", or lower min_leaf.'
+            )
+        families = self._checked(self._candidates())
+        if (
+            any(family.support is BINARY for family in families)
+            and self.frame.has_every_training_row
+        ):
+            warn_of_the_event(self.frame.design, self.frame.table)
+        return self._problem_for(families, observations)
+
+    def _checked(self, families: Sequence[Family]) -> list[Family]:
+        frame = self.frame
+        return candidates.checked(families, frame.observations, frame, self.options.response)
+
+    @property
+    def _mixes(self) -> bool:
+        return isinstance(self.options, ForestOptions) and self.options.combine == "mixture"
+
+    @property
+    def _weights_count(self) -> bool:
+        return self.frame.sampling.weight_type != "sampling"
+
+    @cached_property
+    def _bins(self) -> Bins:
+        return bins_of(self.frame)
+
+    @cached_property
+    def _x(self) -> Matrix:
+        return routing_matrix(self.frame, self._bins.level_bins)
+
+    def _candidates(self) -> Sequence[Family]:
+        observations = self.frame.observations
+        if not isinstance(self.options.family, str):
+            return self.options.family
+        if observations.is_composition:
+            return candidates.automatic_composition(observations)
+        if observations.is_vector:
+            by_column = [self._automatic(column) for column in observations.columns]
+            return candidates.automatic_vector(observations, by_column)
+        if observations.is_censored:
+            return self._automatic_censored(observations)
+        return self._screened(self._automatic(observations), observations)
+
+    def _automatic_censored(self, observations: Observations) -> list[Family]:
+        families = candidates.automatic_censored(observations, self.options.response)
+        pilot = self._pilot(self._problem_for(families[:1], observations))
+        return best_for_censored(families, pilot)
+
+    def _screened(self, families: list[Family], observations: Observations) -> list[Family]:
+        """These families, unless one that is only a density is clearly better."""
+        densities = candidates.densities(families[0], observations)
+        if not densities or not all(each.has_statistics for each in families):
+            return families
+        problem = self._problem_for(families, observations)
+        inflation = penalty_inflation(self.frame.resampling)
+        return with_a_density(
+            problem.criterion, densities, self._pilot(problem), inflation, mixes=self._mixes
         )
-    bins = bins_of(frame)
-    x = cache(lambda: routing_matrix(frame.columns, bins.level_bins, len(frame)))
 
-    def problem(families: list[Family], sample: Sample) -> Problem:
-        return _refined(
-            Problem(Criterion.of(families, sample), sample, bins, min_leaf, max_depth), x
+    def _automatic(self, column: Observations) -> list[Family]:
+        """Whole numbers stay discrete unless a density does better by a standard error."""
+        groups = candidates.automatic(column, self.options.response)
+        groups[0] = self._challenged(groups[0], column)
+        if len(groups) == 1:
+            return groups[0]
+
+        def cell_log_probabilities(families: list[Family]) -> Vector:
+            predicted = self.trial(self._problem_for(families, column), self._x)
+            logs = predicted.log_likelihood(column.rounded(step=1))
+            return np.maximum(logs, np.log(LEAST_CELL_PROBABILITY))
+
+        discrete, continuous = groups
+        gains = cell_log_probabilities(continuous) - cell_log_probabilities(discrete)
+        return continuous if self.frame.resampling.is_significant(gains, errors=1) else discrete
+
+    def _challenged(self, families: list[Family], column: Observations) -> list[Family]:
+        """Hurdles, or proportional odds, if they gain out of sample."""
+        others = candidates.challengers(families, column, bool(self.frame.design.response.order))
+        if not others:
+            return families
+        old, new = (
+            self.trial(self._problem_for(each, column), self._x).log_likelihood(column)
+            for each in (families, others)
         )
+        least = np.log(LEAST_CELL_PROBABILITY)
+        gains = np.maximum(new, least) - np.maximum(old, least)
+        if not column.levels:
+            gains -= LEAST_HURDLE_GAIN
+        return others if self.frame.resampling.is_significant(gains, errors=1) else families
 
-    def best_kind(sample: Sample) -> list[Family]:
-        kinds = offers.automatic(sample, response, offset)
-        if len(kinds) == 1:
-            return kinds[0]
-        discrete, continuous = (
-            _cell_losses(trial(problem(k, sample), x()), sample.y) for k in kinds
+    def _problem_for(self, families: Sequence[Family], observations: Observations) -> Problem:
+        key = tuple(families), observations.names
+        if key not in self._problems:
+            self._problems[key] = self._new_problem(families, observations)
+        return self._problems[key]
+
+    def _new_problem(self, families: Sequence[Family], observations: Observations) -> Problem:
+        has_statistics = all(family.has_statistics_for(observations) for family in families)
+        kind = Criterion if has_statistics else ScoreCriterion
+        criterion: NodeCriterion = kind.of(
+            families, observations, counts_rows=not self._weights_count
         )
-        # Whole numbers stay discrete unless a density does better by a standard error.
-        gain = sample.weights * (discrete - continuous)
-        return kinds[int(gain.sum() > gain.std() * np.sqrt(len(gain)))]
+        problem = problem_of(
+            criterion, self.frame, observations, self._bins, self.min_leaf, self.max_depth
+        )
+        if criterion.has_shared and self.frame.columns:
+            # Shared parameters are estimated within leaves, where signal does not pass for spread.
+            for _ in range(PILOT_ROUNDS):
+                pilot = self._pilot(problem, len(observations) if has_statistics else SEARCHED_ROWS)
+                criterion, _ = problem.criterion.for_tree(pilot.observations, pilot.tree, pilot.x)
+                problem = replace(problem, criterion=criterion)
+        return problem
 
-    if not offers.is_auto(family):
-        family = options["family"] = offers.resolved(family)
-    elif sample.is_vector:
-        columns = () if sample.is_composition else sample.columns
-        family = offers.automatic_vector(sample, [best_kind(column) for column in columns])
-    else:
-        family = best_kind(sample)
-    return problem(offers.named(family, sample, frame.index, response, offset), sample)
-
-
-def _refined(problem: Problem, x: Callable[[], Matrix]) -> Problem:
-    """Estimate the shared parameters within leaves, where the signal does not pass for spread."""
-    for _ in range(PILOT_ROUNDS if any(problem.criterion.n_shared) else 0):
-        pilot = replace(problem, min_leaf=max(problem.min_leaf, PILOT_LEAF)).grow()
-        # Heavy rows would make noise look like signal.
-        caution = max(problem.sample.weights.mean(), 1)
-        leaves = Subtrees(problem.criterion, pilot).route(x(), "bic", caution)
-        problem = replace(problem, criterion=problem.criterion.given_leaves(problem.sample, leaves))
-    return problem
+    def _pilot(self, problem: Problem, most_rows: int = SEARCHED_ROWS) -> Pilot:
+        return pilot_of(problem, self._x, self.frame.resampling, self.options.seed, most_rows)
 
 
-def _cell_losses(predicted: Distribution, y: Vector) -> Vector:
-    """Each row's -log probability of rounding to its whole number."""
-    cell = predicted.cdf(y + 0.5) - predicted.cdf(y - 0.5)
-    return -np.log(np.maximum(cell, LEAST_CELL_PROBABILITY))
+def problem_of(
+    criterion: NodeCriterion,
+    frame: Frame,
+    observations: Observations,
+    bins: Bins,
+    min_leaf: float,
+    max_depth: int | None,
+) -> Problem:
+    if isinstance(criterion, RegressionCriterion):
+        x = routing_matrix(frame, bins.level_bins)
+        return RegressionProblem(criterion, observations, bins, min_leaf, max_depth, x)
+    if isinstance(criterion, ScoreCriterion):
+        return ScoreProblem(criterion, observations, bins, min_leaf, max_depth)
+    assert isinstance(criterion, Criterion)
+    return SumsProblem(criterion, observations, bins, min_leaf, max_depth)

@@ -63,7 +63,7 @@ class Condition:
         return f"{start}{name} < {label(self.high)}"
 
     def _level_list(self) -> str | None:
-        name, levels = self.predictor.name, np.array(self.predictor.levels, object)
+        name, levels = self.predictor.name, np.array(self.predictor.known_levels, object)
         inside, outside = levels[self.levels], levels[~self.levels]
         if not len(inside) or not len(outside):
             return "" if len(inside) else None
@@ -77,11 +77,12 @@ class Condition:
 
     def _braces(self, levels: Vector) -> str:
         named = list(levels[: self.most_levels])
-        rest = f", and {len(levels) - len(named):,} more" * (len(levels) > len(named))
-        return f"{{{', '.join(named)}{rest}}}"
+        if len(named) < len(levels):
+            named.append(f"and {len(levels) - len(named):,} more")
+        return "{" + ", ".join(named) + "}"
 
 
-class Rules:
+class NodeRules:
     """The conditions that lead to each node, with repeated cuts of a predictor merged."""
 
     def __init__(
@@ -96,7 +97,7 @@ class Rules:
         for node in np.flatnonzero(~tree.is_leaf).tolist():
             j, above = int(tree.feature[node]), self.conditions[node]
             before = above.get(j) or Condition(
-                predictors[j], np.ones(len(predictors[j].levels), bool), most_levels
+                predictors[j], np.ones(len(predictors[j].known_levels), bool), most_levels
             )
             for child, condition in enumerate(self._children(node, before, level_bins[j])):
                 self.conditions[tree.left[node] + child] = {**above, j: condition}
@@ -104,7 +105,7 @@ class Rules:
     def _children(self, node: int, before: Condition, bins: Vector | None) -> list[Condition]:
         tree, cut = self.tree, float(self.tree.threshold[node])
         if bins is None:
-            goes_left = np.arange(len(before.levels)) < cut
+            goes_left = before.predictor.places < cut
             sides = [
                 replace(before, high=min(before.high, cut)),
                 replace(before, low=max(before.low, cut)),
@@ -130,11 +131,9 @@ class Rules:
 
     def rule(self, node: int) -> str:
         """Every condition."""
-        conditions = list(self.conditions[node].values())
-        several = len(conditions) > 1
-        texts = (
-            f"({c})" if several and str(c).endswith("or missing") else str(c) for c in conditions
-        )
+        texts = [str(condition) for condition in self.conditions[node].values()]
+        if len(texts) > 1:
+            texts = [f"({text})" if text.endswith("or missing") else text for text in texts]
         return " and ".join(texts) or "all rows"
 
     def branches(self, node: int) -> str:
@@ -143,5 +142,6 @@ class Rules:
         while node > 0:
             is_last = node != tree.left[tree.parent[node]]
             own, passing = ("`-- ", "    ") if is_last else ("|-- ", "|   ")
-            drawn, node = (passing if drawn else own) + drawn, tree.parent[node]
+            drawn = passing + drawn if drawn else own
+            node = tree.parent[node]
         return drawn

@@ -2,40 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
-from condens.distributions.leaves import Leaves
-from condens.errors import InputError, check_choice
-from condens.evaluation.folds import assign_folds
 from condens.formula import Frame
+from condens.models.base import common_fields
 from condens.models.cadet import tree_report
 from condens.models.cadet.base import OVERFITTING, TreeModel
-from condens.models.cadet.criterion import Criterion
-from condens.models.cadet.prepare import set_up
-from condens.models.cadet.problem import Problem, bins_of, sample_of
-from condens.models.cadet.sizing import Rule, Subtrees
+from condens.models.cadet.criterion import NodeCriterion
+from condens.models.cadet.options import DEFAULT_FOLDS, PruningRule, TreeOptions
+from condens.models.cadet.prepare import problem_of
+from condens.models.cadet.problem import Problem, bins_of, routing_matrix
+from condens.models.cadet.pruning import PruningPath, penalty_inflation
+from condens.models.cadet.regression.prepare import preparation_for
+from condens.models.cadet.regression_trial import RegressionTrial
+from condens.models.cadet.regression_wording import monotone_field
+from condens.models.cadet.subtree import Subtree, is_event, node_totals
 from condens.models.cadet.validation import Curve, FoldTrees
-from condens.models.model import common_fields
 from condens.reports.content import Content
-from condens.state import stored
+from condens.state import stored, unsaved
 from condens.trees.nodes import Grown, Tree
 
-DEFAULT_FOLDS = 10
 
-
-def check_prune(prune: Any) -> None:
-    if isinstance(prune, bool) or not isinstance(prune, Real):
-        check_choice("prune", prune, ("cv", "aic", "bic", None))
-    elif not float(prune) >= 0:
-        raise InputError(f"The price of a split must be 0 or more nats, not {prune!r}.")
+def _events(frame: Frame, tree: Tree, level_bins: Sequence[Vector | None]) -> Vector | None:
+    if not frame.design.response.censoring:
+        return None
+    return node_totals(tree, tree.route(routing_matrix(frame, level_bins)), frame, is_event(frame))
 
 
 @stored("cadet")
@@ -45,163 +44,197 @@ class Cadet(TreeModel):
     Attributes
     ----------
     rule
-        What picks the subtree, here and in each fold.
+        What picks the subtree, here and in each fold. It is never "cv", but the penalty that
+        cross-validation chose.
+    inflation
+        What multiplies the penalty of AIC or BIC: the design effect of sampling weights, or 1.
+    events
+        For a censored response, the number of events in each node of the grown tree.
     curve
         The cross-validation curve, if pruning has needed it.
-    fitted, sums
+    subtree_criterion, subtree_sums
         The subtree's criterion and statistics. They differ from the grown tree's where leaves
         share a parameter, which is estimated again for the subtree.
+    grown_folds
+        The folds' trees, if pruning has needed them.
     """
 
+    options: TreeOptions
     grown: Grown
-    rule: Rule
+    rule: PruningRule
+    inflation: float
+    events: Vector | None
     curve: Curve | None
-    fitted: Criterion
-    sums: Matrix
+    subtree_criterion: NodeCriterion
+    subtree_sums: Matrix
+    grown_folds: FoldTrees | None = unsaved()
 
-    title: ClassVar[str] = "CADET tree"
+    title: ClassVar[str] = tree_report.TITLE
 
     @classmethod
-    def learn(cls, frame: Frame, **options: Any) -> Self:
-        check_prune(options["prune"])
-        if isinstance(options["folds"], str) or np.ndim(options["folds"]):
-            options["folds"] = assign_folds(frame.align(options["folds"]), len(frame), 0)
-        else:
-            assign_folds(options["folds"], 2, 0)
+    def fit(cls, frame: Frame, options: TreeOptions) -> Self:
+        frame = frame.read_as(discrete=options.asks_for_discrete)
 
         def trial(problem: Problem, x: Matrix) -> Distribution:
-            folds = assign_folds(options["folds"], len(frame), options["seed"])
-            return FoldTrees.grow(problem, folds, options).predict(x, None, "bic")
+            folds = FoldTrees.grow(problem, frame.resampling, options)
+            return folds.predict(
+                x, problem.observations, "bic", penalty_inflation(frame.resampling)
+            )
 
-        problem = set_up(frame, options, options["min_leaf"], trial)
-        grown = problem.grow()
-        whole = cls(
+        kind = preparation_for(frame, options)
+        problem = kind(frame, options, options.min_leaf, options.max_depth, trial).problem()
+        grown, folds = problem.grow(), None
+        if options.prune == "cv":
+            folds = FoldTrees.grow(problem, frame.resampling, options)
+        unpruned = cls(
             **common_fields(frame, options, problem.criterion.measure),
             criterion=problem.criterion,
             level_bins=problem.bins.level_bins,
             grown=grown,
             rule=None,
+            inflation=penalty_inflation(frame.resampling) if problem.criterion.counts_rows else 1.0,
+            events=_events(frame, grown.tree, problem.bins.level_bins),
             curve=None,
-            fitted=problem.criterion,
-            sums=grown.sums,
+            subtree_criterion=problem.criterion,
+            subtree_sums=grown.sums,
+            grown_folds=folds,
         )
-        if options["prune"] == "cv":
-            vars(whole)["fold_trees"] = whole._grow_folds(problem)
-        return whole.pruned(options["prune"])
+        return unpruned.pruned(options.prune)
 
-    def pruned(self, prune: Rule) -> Self:
+    def pruned(self, prune: PruningRule) -> Self:
         """The same grown tree, cut back by another rule."""
-        rule, curve = prune, self.curve
+        model = replace(self, options=replace(self.options, prune=prune), rule=prune)
         if prune == "cv":
-            curve = self.validated
-            rule = float(self.subtrees.ladder[curve.choice])
-        tree, kept = self.grown.tree.cut(self.subtrees.splits(rule))
-        fitted, sums = self.criterion, self.grown.sums[kept]
-        if any(fitted.n_shared):
-            sample, leaves = sample_of(self.rows), tree.route(self.matrix(self.rows))
-            fitted = fitted.given_leaves(sample, leaves)
-            rows, nodes = tree.paths(leaves)
-            sums = fitted.combine(fitted.statistics(sample), nodes, rows, len(tree))
-        options = {**self.options, "prune": prune}
-        model = replace(self, options=options, rule=rule, curve=curve, fitted=fitted, sums=sums)
-        # Neither depends on the pruning, and both are dear.
-        vars(model).update({k: v for k, v in vars(self).items() if k in ("subtrees", "fold_trees")})
-        model.leaves  # noqa: B018  A family that cannot fit fails here, not at the first prediction.
-        return model
+            folds = self.fold_trees if self.curve is None else self.grown_folds
+            penalty = float(self.path.penalties[self.validation.choice])
+            model = replace(model, rule=penalty, curve=self.validation, grown_folds=folds)
+
+        tree, kept = self.grown.tree.cut(self.path.splits(model.rule))
+        criterion, sums = self.criterion, self.grown.sums[kept]
+        if criterion.needs_rows():
+            x = self.matrix(self.rows)
+            criterion, sums = criterion.for_tree(self.rows.observations, tree, x)
+        criterion.leaves(sums)  # a family that cannot fit fails here, not at the first prediction
+        return replace(model, subtree_criterion=criterion, subtree_sums=sums)
 
     @cached_property
-    def subtrees(self) -> Subtrees:
-        return Subtrees(self.criterion, self.grown)
+    def path(self) -> PruningPath:
+        return PruningPath(self.criterion, self.grown, inflation=self.inflation)
 
     @cached_property
-    def _cut(self) -> tuple[Tree, Vector]:
-        return self.grown.tree.cut(self.subtrees.splits(self.rule))
-
-    @property
-    def tree(self) -> Tree:
-        return self._cut[0]
-
-    @property
-    def kept(self) -> Vector:
-        """Where the subtree's nodes are in the grown tree."""
-        return self._cut[1]
-
-    @cached_property
-    def leaves(self) -> Leaves:
-        return self.fitted.leaves(self.sums)
-
-    @property
-    def loglik(self) -> float:
-        return -float(self.leaves.cost[self.tree.is_leaf].sum())
-
-    @property
-    def n_parameters(self) -> int:
-        """The leaves' own parameters, the shared ones in use, and one for each split."""
-        is_leaf, criterion = self.tree.is_leaf, self.criterion
-        terms = {t for k in np.unique(self.leaves.chosen[is_leaf]) for t in criterion.members[k]}
-        shared = sum(criterion.n_shared[t] for t in terms)
-        return int(self.leaves.n_free[is_leaf].sum() + shared + (~is_leaf).sum())
-
-    def _grow_folds(self, problem: Problem) -> FoldTrees:
-        folds = assign_folds(self.options["folds"], self.nobs, self.options["seed"])
-        return FoldTrees.grow(problem, folds, self.options)
+    def subtree(self) -> Subtree:
+        tree, kept = self.grown.tree.cut(self.path.splits(self.rule))
+        return Subtree(
+            design=self.design,
+            training=self.training,
+            level_bins=self.level_bins,
+            tree=tree,
+            criterion=self.subtree_criterion,
+            leaves=self.subtree_criterion.leaves(self.subtree_sums, self.grown.tied[kept]),
+            gain=self.grown.gain[kept],
+            competitor=self.grown.competitor[kept],
+            competitor_gain=self.grown.competitor_gain[kept],
+            events=None if self.events is None else self.events[kept],
+        )
 
     @cached_property
     def fold_trees(self) -> FoldTrees:
-        limits = self.options["min_leaf"], self.options["max_depth"]
-        sample, bins = sample_of(self.rows), bins_of(self.rows)
-        return self._grow_folds(Problem(self.criterion, sample, bins, *limits))
+        if self.grown_folds is not None:
+            return self.grown_folds
+        frame, options = self.rows, self.options
+        limits = options.min_leaf, options.max_depth
+        problem = problem_of(self.criterion, frame, frame.observations, bins_of(frame), *limits)
+        return FoldTrees.grow(problem, frame.resampling, options)
 
     @cached_property
-    def validated(self) -> Curve:
+    def validation(self) -> Curve:
         if self.curve is not None:
             return self.curve
-        frame, ladder = self.rows, self.subtrees.ladder
-        return self.fold_trees.curve(self.matrix(frame), sample_of(frame), frame.exposure, ladder)
+        frame = self.rows
+        return self.fold_trees.curve(self.matrix(frame), frame.observations, self.path.penalties)
 
-    def route(self, frame: Frame) -> Vector:
-        return self.tree.route(self.matrix(frame))
+    def cp_table(self) -> pd.DataFrame:
+        """Compute `TreeFit.cp_table`."""
+        path, grown = self.path, self.grown
+        cost = path.leaves.cost
+        return pd.DataFrame(
+            {
+                "cp": path.penalties,
+                "leaves": path.sizes,
+                "training": (cost[0] - path.totals(grown.tree.gains(cost))) / grown.sums[0, 0],
+                "cv": self.validation.loss,
+                "se": self.validation.se,
+                "chosen": path.sizes == self.subtree.n_leaves,
+            }
+        )
+
+    @property
+    def loglik(self) -> float:
+        return -float(self.subtree.leaves.cost[self.subtree.tree.is_leaf].sum())
+
+    @property
+    def n_parameters(self) -> float:
+        """The leaves' own parameters, the shared ones in use, and one for each split."""
+        is_leaf, leaves = self.subtree.tree.is_leaf, self.subtree.leaves
+        shared = self.criterion.n_shared_by(np.unique(leaves.chosen[is_leaf]).tolist())
+        return float(leaves.n_free[is_leaf].sum() + shared + (~is_leaf).sum())
 
     def distribution(self, frame: Frame) -> Distribution:
-        return self.leaves.predict(self.route(frame), frame.exposure)
+        return self.subtree.for_rows(frame).predict()
 
     def held_out_distribution(self, frame: Frame) -> Distribution:
-        return self.fold_trees.predict(self.matrix(frame), frame.exposure, self.rule)
+        if self.design.roles.has("time"):
+            # The folds that chose the size were fitted on later times too.
+            return super().held_out_distribution(frame)
+        return self.fold_trees.predict(
+            self.matrix(frame), frame.observations, self.rule, self.inflation
+        )
+
+    @property
+    def n_folds(self) -> int:
+        return self.options.folds or DEFAULT_FOLDS
 
     def parameters(self, frame: Frame) -> pd.DataFrame:
-        ends = np.flatnonzero(self.tree.is_leaf)
-        columns = self.leaves.table(ends).columns
-        return self.leaves.table(self.route(frame), frame.exposure).reindex(columns=columns)
+        leaves = self.subtree.leaves
+        # Every leaf's columns, so that they do not depend on the rows asked for.
+        columns = leaves.table(np.flatnonzero(self.subtree.tree.is_leaf)).columns
+        return self.subtree.for_rows(frame).table().reindex(columns=columns)
 
     def nodes(self, frame: Frame) -> Vector:
-        return self.tree.ids[self.route(frame)]
-
-    def refit(self, frame: Frame, **changes: Any) -> Self:
-        labels = self.options["folds"]
-        if np.ndim(labels) and len(frame) != len(labels) and "folds" not in changes:
-            changes["folds"] = self._labels_for(frame)
-        return super().refit(frame, **changes)
-
-    def _labels_for(self, frame: Frame) -> Vector | int:
-        """The user's folds on a subset of the rows, if its index says which rows they are."""
-        index = self.rows.index
-        if index.is_unique and frame.index.isin(index).all():
-            labels = self.options["folds"][index.get_indexer(frame.index)]
-            if len(np.unique(labels)) > 1:
-                return labels
-        return DEFAULT_FOLDS
+        return self.subtree.tree.ids[self.subtree.route(frame)]
 
     def null(self) -> Cadet:
         families = self.criterion.families
-        return self.refit(self.rows.without_predictors(), family=families, prune=None)
+        return self.refit(
+            self.rows.without_predictors(), family=families, prune=None, monotone=None
+        )
+
+    def _size(self) -> str:
+        grown = int(self.grown.tree.is_leaf.sum())
+        n_folds = 0 if self.curve is None else self.curve.n_folds
+        return tree_report.size_phrase(self.subtree.n_leaves, grown, self.options.prune, n_folds)
+
+    def _fields(self) -> tuple[tuple[str, str], ...]:
+        fields = monotone_field(self.options.monotone)
+        if self.design.regression is not None and self.subtree.n_leaves == 1:
+            fields += (("Log-lik", tree_report.likelihood_phrase(self.loglik, self.n_parameters)),)
+        return fields
 
     def brief(self) -> Content:
-        return tree_report.brief(self)
+        return tree_report.brief(self.subtree, self.nobs, self._size(), self._fields())
 
     def describe(self) -> Content:
-        return tree_report.describe(self)
+        judged_by_its_folds = self.options.prune == "cv" and not self.design.roles.has("time")
+        own = tree_report.describe(self.subtree, self._size(), self._fields(), judged_by_its_folds)
+        if self.training is None or self.design.regression is not None:
+            return own
+        # The folds' trees have seen later times, which the figures out of sample must not.
+        paths = None if self.design.roles.has("time") else self.fold_trees.paths
+        trial = RegressionTrial(self, self.subtree, self.rule, paths)
+        return replace(own, notes=(*trial.notes(), *own.notes))
 
-    def suggest(self, symptom: str) -> str:
-        if symptom in OVERFITTING and self.options["prune"] != "cv":
+    def suggest(self, misfit: str) -> str:
+        has_grown = self.design.regression is None or self.subtree.n_leaves > 1
+        if misfit in OVERFITTING and self.options.prune != "cv" and has_grown:
             return "Let cross-validation choose the size with fit.prune()."
-        return super().suggest(symptom)
+        return super().suggest(misfit)

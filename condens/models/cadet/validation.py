@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from condens.arrays import Matrix, Vector
-from condens.distributions import Distribution, Stacked
-from condens.families.sample import Sample
+from condens.arrays import Matrix, Vector, blocks
+from condens.distributions import Distribution
+from condens.models.cadet.loss_limits import LossLimits
+from condens.models.cadet.options import DEFAULT_FOLDS, PruningRule, TreeOptions
 from condens.models.cadet.problem import Problem
-from condens.models.cadet.sizing import Rule, Subtrees
+from condens.models.cadet.pruning import PruningPath
+from condens.models.folds import scattered
+from condens.observations import Observations
 from condens.parallel import run
+from condens.resampling import Folds, Resampling
+from condens.resampling.path import PathLosses, along_path
+from condens.seeds import stream
 from condens.state import stored
+from condens.trees.nodes import Grown
 
-# In choosing the size, a row loses at most this many nats against the root. Otherwise one held-out
-# row that falls on the wrong side of a sharp step would veto the step.
-WORST_LOSS = 25.0
 PAIRS_AT_ONCE = 1_000_000
 
 
@@ -28,6 +32,7 @@ class Curve:
 
     loss: Vector
     se: Vector
+    n_folds: int
 
     @property
     def choice(self) -> int:
@@ -37,99 +42,85 @@ class Curve:
 
 @dataclass(frozen=True)
 class FoldTrees:
-    """For each fold, its rows and the tree grown without them."""
+    """For each fold, the tree grown without it."""
 
-    rows: list[Vector]
-    trees: list[Subtrees]
+    resampling: Resampling
+    folds: Folds
+    paths: list[PruningPath]
 
     @classmethod
-    def grow(cls, problem: Problem, folds: Vector, options: dict[str, Any]) -> FoldTrees:
-        labels, total = range(folds.max() + 1), problem.statistics[:, 0].sum()
-        grown = run(
-            lambda fold: problem.grow(np.flatnonzero(folds != fold)),
-            labels,
-            n_jobs=options["n_jobs"],
-            progress=options["progress"],
+    def grow(cls, problem: Problem, resampling: Resampling, options: TreeOptions) -> FoldTrees:
+        count = options.folds or DEFAULT_FOLDS
+        folds = resampling.given_or_folds(count, stream(options.seed, "folds"))
+        total = problem.observations.weights.sum()
+        batches = run(
+            partial(_grow_without, problem, folds),
+            problem.batches(folds.numbers),
+            n_jobs=options.n_jobs,
+            progress=options.progress,
             label="Folds",
         )
-        trees = [Subtrees(problem.criterion, each, each.sums[0, 0] / total) for each in grown]
-        return cls([np.flatnonzero(folds == fold) for fold in labels], trees)
+        grown = [each for batch in batches for each in batch]
+        paths = [PruningPath(problem.criterion, each, each.sums[0, 0] / total) for each in grown]
+        return cls(resampling, folds, paths)
 
-    def predict(self, x: Matrix, exposure: Vector | None, rule: Rule) -> Distribution:
-        parts = [
-            tree.leaves.predict(tree.route(x[rows], rule), _part(exposure, rows))
-            for rows, tree in zip(self.rows, self.trees, strict=True)
-        ]
-        return Stacked.scatter(parts, self.rows)
+    def predict(
+        self, x: Matrix, observations: Observations, rule: PruningRule, inflation: float
+    ) -> Distribution:
+        """Predict each training row from the tree that did not see it, pruned by the rule."""
+        parts, predicted = [], [self.folds.predicted_by(number) for number in self.folds.numbers]
+        for rows, path in zip(predicted, self.paths, strict=True):
+            nodes = replace(path, inflation=inflation).route(x[rows], rule)
+            exposure = observations.take(rows).given_exposure
+            parts.append(
+                path.leaves.for_rows(x[rows], np.arange(len(rows)), nodes, exposure).predict()
+            )
+        return scattered(parts, predicted, len(x))
 
-    def curve(self, x: Matrix, sample: Sample, exposure: Vector | None, ladder: Vector) -> Curve:
-        """Score the subtrees that each price of the ladder gives."""
-        scored = list(self._score(x, sample, exposure, ladder))
-
-        def total(values: Any) -> Vector:
-            """For each subtree, a sum over the rows of a value that depends on their node."""
-            steps = np.zeros(len(ladder) + 1)
-            for pairs in scored:
-                by_node = np.bincount(pairs.nodes, values(pairs), len(pairs.first))
-                steps += np.bincount(pairs.first, by_node, len(steps))
-                steps -= np.bincount(pairs.stop, by_node, len(steps))
-            return np.cumsum(steps)[:-1]
-
-        w = sample.weights
-        weight = total(lambda pairs: w[pairs.rows])[0]
-        if weight == 0:
-            return Curve(np.zeros(len(ladder)), np.zeros(len(ladder)))
-        loss = total(lambda pairs: w[pairs.rows] * pairs.losses) / weight
-        best, at_best = int(loss.argmin()), np.zeros(len(w))
-        for pairs in scored:
-            here = ((pairs.first <= best) & (best < pairs.stop))[pairs.nodes]
-            at_best[pairs.rows[here]] = pairs.losses[here]
-
-        def moment(power: int) -> Vector:
-            return total(lambda p: w[p.rows] ** 2 * (p.losses - at_best[p.rows]) ** power)
-
-        # A row is one unit, whatever its weight.
-        excess = loss - loss[best]
-        squares = moment(2) - 2 * excess * moment(1) + excess**2 * moment(0)
-        squares[best] = 0
-        return Curve(loss, np.sqrt(np.maximum(squares, 0)) / weight)
-
-    def _score(
-        self, x: Matrix, sample: Sample, exposure: Vector | None, ladder: Vector
-    ) -> Iterator[_Pairs]:
-        for held, subtrees in zip(self.rows, self.trees, strict=True):
-            tree = subtrees.grown.tree
-            stop = np.searchsorted(-ladder, -subtrees.price, "right")
-            first = np.where(tree.parent < 0, 0, stop[tree.parent])
-            within, nodes = tree.paths(tree.route(x[held]))
-            needed = (first < stop)[nodes]
-            rows, nodes = held[within[needed]], nodes[needed]
-            losses = np.empty(len(rows))
-            for start in range(0, len(rows), PAIRS_AT_ONCE):
-                some = slice(start, start + PAIRS_AT_ONCE)
-                predicted = subtrees.leaves.predict(nodes[some], _part(exposure, rows[some]))
-                losses[some] = -predicted.logpdf(sample.y[rows[some]])
-            at_root = np.empty(len(x))
-            at_root[rows[nodes == 0]] = losses[nodes == 0]
-            # A row outside even the root's support, or nearly so, says nothing about the size.
-            told = at_root[rows] < 1e9
-            losses = np.minimum(losses, at_root[rows] + WORST_LOSS)
-            yield _Pairs(rows[told].astype(np.int32), nodes[told], losses[told], first, stop)
+    def curve(self, x: Matrix, observations: Observations, penalties: Vector) -> Curve:
+        """Score the subtrees that each of the falling penalties gives."""
+        parts, n_tested = [], 0
+        for fold, path in zip(self.folds, self.paths, strict=True):
+            losses = _held_out_losses(path, x[fold.test], observations.take(fold.test), penalties)
+            parts.append(replace(losses, rows=n_tested + losses.rows))
+            n_tested += len(fold.test)
+        at_root = np.concatenate([part.losses[part.first == 0] for part in parts])
+        limits = LossLimits.of(at_root)
+        parts = [_limited(part, limits) for part in parts]
+        tested = self.resampling.capped.of_tests(self.folds)
+        return Curve(*along_path(tested, parts, len(penalties)), n_folds=len(self.folds))
 
 
-@dataclass(frozen=True)
-class _Pairs:
-    """A fold's rows, each scored at every node that it passes.
-
-    A node is a leaf in the subtrees from `first` up to, but not including, `stop`.
-    """
-
-    rows: Vector
-    nodes: Vector
-    losses: Vector
-    first: Vector
-    stop: Vector
+def _grow_without(problem: Problem, folds: Folds, numbers: Sequence[int]) -> list[Grown]:
+    return problem.grow_all([folds[number] for number in numbers], [0] * len(numbers))
 
 
-def _part(exposure: Vector | None, rows: Vector) -> Vector | None:
-    return None if exposure is None else exposure[rows]
+def _held_out_losses(
+    path: PruningPath, x: Matrix, observations: Observations, penalties: Vector
+) -> PathLosses:
+    """Score some rows at every node that they pass and that is a leaf under some penalty."""
+    tree = path.grown.tree
+    # A node is a leaf from when its parent splits until it splits itself.
+    stop = path.first_split(penalties).astype(np.int32)
+    first = np.where(tree.parent < 0, 0, stop[tree.parent])
+    rows, nodes = tree.paths(tree.route(x))
+    ever_a_leaf = (first < stop)[nodes]
+    rows, nodes = rows[ever_a_leaf], nodes[ever_a_leaf]
+
+    losses = np.empty(len(rows))
+    for pairs in blocks(len(rows), PAIRS_AT_ONCE):
+        observed = observations.take(rows[pairs])
+        placed = path.leaves.for_rows(x, rows[pairs], nodes[pairs], observed.given_exposure)
+        losses[pairs] = -placed.predict().log_likelihood(observed)
+    return PathLosses(rows, losses, first[nodes], stop[nodes])
+
+
+def _limited(part: PathLosses, limits: LossLimits) -> PathLosses:
+    """Cap each row's loss against the root, and leave out the hopeless rows."""
+    position, is_root = part.rows - part.rows.min(), part.first == 0
+    by_row = np.empty(is_root.sum())
+    by_row[position[is_root]] = part.losses[is_root]
+    at_root = by_row[position]
+    losses = np.minimum(part.losses, at_root + limits.worst)
+    counted = at_root < limits.hopeless
+    return PathLosses(part.rows[counted], losses[counted], part.first[counted], part.stop[counted])

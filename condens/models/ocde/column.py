@@ -10,20 +10,24 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from condens.arrays import Vector
+from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
-from condens.distributions.rounded import Rounded
 from condens.formula import Frame
-from condens.models.ocde.inputs import Encoder, Inputs
-from condens.models.ocde.learners.task import Task
-from condens.models.ocde.reading import Reading
-from condens.state import stored
+from condens.learners.encoding import Encoder
+from condens.learners.inputs import Inputs
+from condens.learners.task import Task
+from condens.learners.work import Work
+from condens.models.ocde.response import ResponseSpec
+from condens.observations import Observations
+from condens.resampling import Resampling
+from condens.state import frozen
 
+# A predictor with many levels is coded by its effects on this many of a response's classes.
 MOST_CLASS_EFFECTS = 5
 
 
 @dataclass(frozen=True)
-class Prediction:
+class ColumnPrediction:
     """The estimate, the instrument alone, and the integral of their ratio before normalising."""
 
     distribution: Distribution
@@ -31,45 +35,59 @@ class Prediction:
     integral: Vector
 
 
-@stored("ocde.column")
-class Column(ABC):
+@frozen
+class ColumnModel(ABC):
     """The distribution of one response given the predictors and any `earlier` responses."""
 
-    reading: Reading
+    response_spec: ResponseSpec
     encoder: Encoder
 
     @abstractmethod
-    def predict(self, frame: Frame, earlier: Sequence[Vector]) -> Prediction: ...
+    def predict(self, frame: Frame, earlier: Sequence[Vector]) -> ColumnPrediction: ...
 
+    @property
     @abstractmethod
-    def wording(self) -> tuple[str, str]:
-        """What the instrument and the classifier are, for reports."""
+    def instrument_label(self) -> str:
+        """What the instrument is, for reports."""
+
+    @property
+    @abstractmethod
+    def classifier_label(self) -> str:
+        """What the classifier is, for reports."""
 
     def inputs(self, frame: Frame, earlier: Sequence[Vector]) -> Inputs:
         return self.encoder.encode([*frame.columns, *earlier], len(frame))
 
-    def on_measure(self, distribution: Distribution) -> Distribution:
-        """Round a continuous distribution if the response is discrete."""
-        reading = self.reading
-        if not reading.measure.discrete or distribution.measure.discrete:
-            return distribution
-        return Rounded(distribution, reading.measure, reading.lower, reading.upper)
+
+def column_task(frame: Frame, resampling: Resampling, work: Work) -> Task:
+    """The task of fitting some of the frame's rows, in which heavy ones are capped.
+
+    A censored table's counts are not capped. Those of its events may stay whole while the others
+    are divided, and a cap would then lose events.
+    """
+    has_censored_counts = frame.observations.is_censored and frame.resampling.divisible is not None
+    return Task.of(resampling, work, cap=not has_censored_counts)
 
 
-def learn_encoder(frame: Frame, earlier: Sequence[Vector], task: Task) -> tuple[Encoder, Inputs]:
-    """Encode the training rows of a frame with one response column."""
-    y = frame.observed
-    if frame.design.response.levels:
+def fit_encoder(
+    frame: Frame, earlier: Sequence[Vector], task: Task, targets: Matrix | None = None
+) -> tuple[Encoder, Inputs]:
+    """Encode the training rows of a frame with one response column.
+
+    `targets` summarise the response, as in `Encoder.fit`, if its recorded values do not.
+    """
+    levels = [len(each.levels) if each.kind == "factor" else 0 for each in frame.design.predictors]
+    levels += [0] * len(earlier)
+    if targets is None:
+        targets = _encoding_targets(frame.observations)
+    return Encoder.fit([*frame.columns, *earlier], levels, targets, task)
+
+
+def _encoding_targets(observations: Observations) -> Matrix:
+    """Indicators of a factor's commonest levels; or a number's normal score and its size."""
+    y = observations.y
+    if observations.levels:
         commonest = np.argsort(-np.bincount(y.astype(int)), kind="stable")[:MOST_CLASS_EFFECTS]
-        targets = (y[:, None] == commonest).astype(float)
-    else:
-        scores = special.ndtri((pd.Series(y).rank().to_numpy() - 0.5) / len(y))
-        targets = np.column_stack([scores, np.abs(scores)])
-    levels = [len(each.levels) * (each.kind == "factor") for each in frame.design.predictors]
-    return Encoder.learn(
-        [*frame.columns, *earlier],
-        levels + [0] * len(earlier),
-        targets,
-        task.weights,
-        task.work.rng("encoding"),
-    )
+        return (y[:, None] == commonest).astype(float)
+    scores = special.ndtri((pd.Series(y).rank().to_numpy() - 0.5) / len(y))
+    return np.column_stack([scores, np.abs(scores)])

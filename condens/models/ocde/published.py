@@ -3,196 +3,215 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from condens.arrays import Matrix, Vector
+from condens.arrays import Matrix, Vector, blocks
 from condens.distributions import Distribution, Measure, Parametric
 from condens.distributions.tilted import Tilted
 from condens.errors import InputError
-from condens.families.support import REAL
 from condens.formula import Frame
 from condens.formula.tables import count_rows
-from condens.models.ocde.column import Column, Prediction, learn_encoder
-from condens.models.ocde.draws import Custom, paired
-from condens.models.ocde.given import Given, Offer, fit_offer
-from condens.models.ocde.learners.booster import Booster, as_pool, boost, can_learn, cross_boost
-from condens.models.ocde.learners.task import Task
-from condens.models.ocde.reading import Reading
+from condens.learners.booster import Booster, can_learn, cross_boost
+from condens.learners.custom_classifier import CustomClassifier
+from condens.learners.task import Task
+from condens.models.ocde.column import ColumnModel, ColumnPrediction, fit_encoder
+from condens.models.ocde.instrument.supplied.spec import (
+    FittedInstrument,
+    InstrumentSpec,
+    cross_fit_instrument,
+)
+from condens.models.ocde.odds import fourier
+from condens.models.ocde.odds.draws import Examples, with_candidates
+from condens.models.ocde.options import OcdeOptions
+from condens.models.ocde.response import ResponseSpec
+from condens.resampling import Fold
 from condens.state import stored
 
+# The odds are evaluated at the centres of this many equal bins of the PIT.
 BINS = 100
-CENTRES = (np.arange(BINS) + 0.5) / BINS
-# A histogram, as a curve whose steps are ramps too narrow to matter.
-STEPS = np.r_[0, (np.arange(1, BINS)[:, None] / BINS + np.array([-1e-9, 1e-9])).ravel(), 1]
-PATIENCE = 50
+BIN_CENTRES = (np.arange(BINS) + 0.5) / BINS
+# A histogram is held as a curve, whose steps are ramps too narrow to matter.
+RAMP = np.array([-1e-9, 1e-9])
+HISTOGRAM_GRID = np.r_[0, (np.arange(1, BINS)[:, None] / BINS + RAMP).ravel(), 1]
+SMOOTH_GRID = np.r_[0, BIN_CENTRES, 1]
+# One row in this many is held out, for early stopping and for the choice of smoothing.
+HOLDOUT_DIVISOR = 5
+REGRESSOR_SETTINGS = {"early_stopping_rounds": 50}
+CLASSIFIER_SETTINGS = {"loss_function": "Logloss", "early_stopping_rounds": 50}
 ROWS_TO_LEARN = 10
+# The uniform instrument reaches this many floats past the data, so that the extreme rows stay
+# inside when its width is rounded.
+MARGIN_IN_FLOATS = 4
 ROWS_AT_ONCE = 1024
-LEAST_ODDS = 1e-9
 
 
-@stored("ocde.published")
-class Published(Column):
-    """The instrument is `given`, or else uniform on `ends`, to which `regression` is added.
+@stored("ocde.published_model")
+class PublishedModel(ColumnModel):
+    """The density is the instrument's times a histogram of the odds, normalised for each row.
 
     Attributes
     ----------
+    instrument
+        The user's. If None, the instrument is uniform on `ends`, plus any `regression`.
     regression
-        For the debiased approach, a regressor of ``(y - centre) / unit`` with those two numbers.
+        For the debiased approach: a regressor of ``(y - centre) / unit``, the centre and the unit.
     components
         The number of Fourier frequencies kept, beside the constant; None for no smoothing.
     """
 
-    given: Given | None
+    instrument: FittedInstrument | None
     ends: tuple[float, float]
     regression: tuple[Booster, float, float] | None
-    classifier: Booster | Custom
+    classifier: Booster | CustomClassifier
     components: int | None
 
     @classmethod
-    def learn(
+    def fit(
         cls,
         frame: Frame,
         earlier: Sequence[Vector],
-        reading: Reading,
+        response_spec: ResponseSpec,
         task: Task,
-        options: dict[str, Any],
-    ) -> Published:
-        encoder, inputs = learn_encoder(frame, earlier, task)
-        x, y, regression = inputs.x, frame.observed, None
-        if options["debias"]:
-            centre, unit = task.mean(y), float(y.std()) or 1.0
-            # In-sample residuals would be smaller than those of new rows.
-            booster, fitted, _ = cross_boost(
-                x, (y - centre) / unit, task, early_stopping_rounds=PATIENCE
-            )
-            regression, y = (booster, centre, unit), y - centre - unit * fitted
-        task.work.advance(50)
-        ends = options["support"] or _range(y, reading)
-        given, levels = _levels(
-            options["instrument"], frame, task, (y - ends[0]) / (ends[1] - ends[0])
+        options: OcdeOptions,
+    ) -> PublishedModel:
+        encoder, inputs = fit_encoder(frame, earlier, task)
+        x = inputs.x
+        y = frame.observations.y
+        regression = None
+        if options.debias:
+            regression, y = _regress(x, y, task)
+        task.work.advance(percent=50)
+
+        lower, upper = options.support or _covering_range(y, response_spec)
+        if options.instrument is None:
+            instrument = None
+            pits = (y - lower) / (upper - lower)
+        else:
+            instrument, pits = _fit_supplied(options.instrument, frame, task)
+
+        holdout = task.resampling.holdout(len(y) // HOLDOUT_DIVISOR, task.work.rng("validation"))
+        classifier = _fit_classifier(x, pits, holdout, task, options.classifier)
+        components = None
+        if options.smooth:
+            rows = holdout.test if len(holdout.test) else holdout.train
+            odds = _binned_odds(classifier, x[rows])
+            components = fourier.best_components(odds, pits[rows], task.resampling.take(rows))
+        task.work.advance(percent=50)
+        return cls(
+            response_spec, encoder, instrument, (lower, upper), regression, classifier, components
         )
-        checked = task.work.rng("validation").permutation(len(y)) < len(y) // 5
-        classifier = _classifier(x, levels, checked, task, options["classifier"])
-        self = cls(reading, encoder, given, ends, regression, classifier, None)
-        if options["smooth"]:
-            rows = checked if checked.any() else ~checked
-            components = _best_components(self._odds(x[rows]), levels[rows], task.weights[rows])
-            self = replace(self, components=components)
-        task.work.advance(50)
-        return self
 
-    def _odds(self, x: Matrix) -> Matrix:
-        out = np.empty((len(x), BINS))
-        for start in range(0, len(x), ROWS_AT_ONCE):
-            part = out[start : start + ROWS_AT_ONCE]
-            pairs = paired(x[start : start + ROWS_AT_ONCE], np.broadcast_to(CENTRES, part.shape))
-            part[:] = np.exp(self.classifier.predict(pairs)).reshape(part.shape)
-        return out
-
-    def predict(self, frame: Frame, earlier: Sequence[Vector]) -> Prediction:
+    def predict(self, frame: Frame, earlier: Sequence[Vector]) -> ColumnPrediction:
         x = self.inputs(frame, earlier).x
-        start = np.full(len(x), self.ends[0])
+        if self.instrument is None:
+            instrument = self._uniform(x)
+        else:
+            instrument = self.instrument.distribution(frame)
+        odds = _binned_odds(self.classifier, x)
+        if self.components is None:
+            grid = HISTOGRAM_GRID
+            heights = np.repeat(odds, 2, axis=1)
+        else:
+            grid = SMOOTH_GRID
+            heights = np.pad(fourier.low_pass(odds, self.components), ((0, 0), (1, 1)), "edge")
+        estimate = Tilted.of(instrument, grid, np.log(heights))
+        return ColumnPrediction(
+            self.response_spec.discretise(estimate),
+            self.response_spec.discretise(instrument),
+            integral=odds.mean(axis=1),
+        )
+
+    def _uniform(self, x: Matrix) -> Distribution:
+        from scipy import stats
+
+        lower, upper = self.ends
+        start = np.full(len(x), lower)
         if self.regression is not None:
             booster, centre, unit = self.regression
             start += centre + unit * booster.predict(x)
-        alone = (
-            _uniform(start, self.ends[1] - self.ends[0])
-            if self.given is None
-            else self.given.distribution(frame)
-        )
-        odds = self._odds(x)
-        if self.components is None:
-            nodes, heights = STEPS, np.repeat(odds, 2, axis=1)
-        else:
-            nodes = np.r_[0, CENTRES, 1]
-            heights = np.pad(_truncated(odds, self.components), ((0, 0), (1, 1)), "edge")
-        estimate = Tilted.of(alone, nodes, np.log(heights))
-        return Prediction(self.on_measure(estimate), self.on_measure(alone), odds.mean(axis=1))
+        parameters = np.column_stack([start, np.full(len(start), upper - lower)])
+        return Parametric(stats.uniform, parameters, Measure())
 
-    def wording(self) -> tuple[str, str]:
-        instrument = f"uniform from {self.ends[0]:.6g} to {self.ends[1]:.6g}"
+    @property
+    def instrument_label(self) -> str:
+        if self.instrument is not None:
+            return self.instrument.label
+        lower, upper = self.ends
+        label = f"uniform from {lower:.6g} to {upper:.6g}"
         if self.regression is not None:
-            instrument += " about a CatBoost regression"
-        classifier = self.classifier.label if isinstance(self.classifier, Custom) else "CatBoost"
-        classifier += f", on {BINS} bins"
+            label += " about a CatBoost regression"
+        return label
+
+    @property
+    def classifier_label(self) -> str:
+        label = f"{self.classifier.label}, on {BINS} bins"
         if self.components is not None:
-            classifier += f", smoothed to {self.components} Fourier components"
-        return instrument if self.given is None else self.given.label, classifier
+            label += f", smoothed to {self.components} Fourier components"
+        return label
 
 
-def _range(y: Vector, reading: Reading) -> tuple[float, float]:
-    # The margin keeps the extreme rows inside when the width is rounded.
-    margin = reading.resolution / 2 if reading.measure.discrete else 4 * np.spacing(np.abs(y).max())
-    margin = margin if np.ptp(y) else max(margin, abs(y[0]) / 2) or 1.0
-    low = y.min() - margin
-    return float(low if y.min() != 0 or reading.measure.discrete or not np.ptp(y) else 0), float(
-        y.max() + margin
-    )
+def _regress(x: Matrix, y: Vector, task: Task) -> tuple[tuple[Booster, float, float], Vector]:
+    """The debiased approach's `regression`, and its residuals.
+
+    They are held out, since in-sample ones would be smaller than those of new rows.
+    """
+    centre = task.mean(y)
+    unit = float(y.std()) or 1.0
+    fit, _ = cross_boost(x, (y - centre) / unit, task, REGRESSOR_SETTINGS)
+    return (fit.learner, centre, unit), y - centre - unit * fit.held_out
 
 
-def _uniform(start: Vector, width: float) -> Distribution:
-    from scipy import stats
+def _covering_range(y: Vector, response_spec: ResponseSpec) -> tuple[float, float]:
+    """The ends of a uniform distribution under which every value has a density."""
+    discrete = response_spec.measure.discrete
+    if discrete:
+        margin = response_spec.resolution / 2
+    else:
+        margin = MARGIN_IN_FLOATS * np.spacing(np.abs(y).max())
+    if np.ptp(y) == 0:
+        margin = max(margin, abs(y[0]) / 2) or 1.0
+    elif y.min() == 0 and not discrete:
+        return 0.0, float(y.max() + margin)
+    return float(y.min() - margin), float(y.max() + margin)
 
-    parameters = np.column_stack([start, np.full(len(start), width)])
-    return Parametric(stats.uniform, parameters, REAL, Measure())
 
-
-def _levels(
-    offer: Offer | None, frame: Frame, task: Task, uniform: Vector
-) -> tuple[Given | None, Vector]:
-    """The fitted instrument, if one is offered, and each row's level under the instrument."""
-    if offer is None:
-        return None, uniform
-    given, law = fit_offer(offer, frame, task.folds, task.work.threads)
-    if (missed := law.logpdf(frame.observed) == -np.inf).any():
+def _fit_supplied(
+    spec: InstrumentSpec, frame: Frame, task: Task
+) -> tuple[FittedInstrument, Vector]:
+    """The user's instrument, which is continuous, and each row's PIT under it."""
+    instrument, held_out = cross_fit_instrument(spec, frame, task)
+    missed = held_out.log_likelihood(frame.observations) == -np.inf
+    if missed.any():
         raise InputError(
-            f"The instrument, {given.label}, gives a density of 0 to "
+            f"The instrument, {instrument.label}, gives a density of 0 to "
             f"{count_rows(missed, frame.index)}.\nChoose one that covers the response."
         )
-    return given, law.cdf(frame.observed)
+    _, (pits, _) = held_out.pit_bounds(frame.observations)
+    return instrument, pits
 
 
-def _classifier(
-    x: Matrix, levels: Vector, checked: Vector, task: Task, custom: Any
-) -> Booster | Custom:
+def _fit_classifier(
+    x: Matrix, pits: Vector, holdout: Fold, task: Task, custom: Any
+) -> Booster | CustomClassifier:
     """Tell each real row from a copy with one draw from the instrument."""
     rng = task.work.rng("draws")
-    pairs = paired(x, np.column_stack([levels, rng.random(len(x))]))
-    labels, weights = np.tile([1, 0], len(x)), np.repeat(task.weights, 2)
-    train, check = np.repeat(~checked, 2), np.repeat(checked, 2)
+    candidates = np.column_stack([pits, rng.random(len(x))])
+    examples = Examples.of(with_candidates(x, [candidates]), task.weights, draws=1)
+    train = examples.take(holdout.train)
     if custom is not None:
-        return Custom.fit(
-            custom, pairs[train], labels[train], weights[train], int(rng.integers(2**31))
-        )
-    if len(x) < ROWS_TO_LEARN or not can_learn(pairs[train], labels[train]):
+        return train.fit_custom(custom, rng)
+    if len(x) < ROWS_TO_LEARN or not can_learn(train.x, train.labels):
         return Booster(())
-    pools = [as_pool(pairs[rows], labels[rows], weight=weights[rows]) for rows in (train, check)]
-    return Booster.of(
-        [
-            boost(
-                pools[0],
-                pools[1],
-                task.work,
-                0,
-                loss_function="Logloss",
-                early_stopping_rounds=PATIENCE,
-            )
-        ]
-    )
+    return train.fit_booster(examples.take(holdout.test), task.work, 0, CLASSIFIER_SETTINGS)
 
 
-def _truncated(odds: Matrix, components: int) -> Matrix:
-    """Keep the lowest frequencies, cut off what goes below 0, and normalise."""
-    smooth = np.fft.irfft(np.fft.rfft(odds)[:, : components + 1], BINS)
-    smooth = np.maximum(smooth / odds.mean(axis=1, keepdims=True), LEAST_ODDS)
-    return smooth / smooth.mean(axis=1, keepdims=True)
-
-
-def _best_components(odds: Matrix, levels: Vector, weights: Vector) -> int:
-    """The number of components of least CDE loss."""
-    at = np.arange(len(odds)), np.clip(levels * BINS, 0, BINS - 1).astype(int)
-    densities = (_truncated(odds, count) for count in range(BINS // 2 + 1))
-    return int(np.argmin([weights @ ((f**2).mean(axis=1) - 2 * f[at]) for f in densities]))
+def _binned_odds(classifier: Booster | CustomClassifier, x: Matrix) -> Matrix:
+    """Rows by bins."""
+    odds = np.empty((len(x), BINS))
+    for rows in blocks(len(x), ROWS_AT_ONCE):
+        candidates = np.broadcast_to(BIN_CENTRES, odds[rows].shape)
+        log_odds = classifier.predict(with_candidates(x[rows], [candidates]))
+        odds[rows] = np.exp(log_odds).reshape(candidates.shape)
+    return odds

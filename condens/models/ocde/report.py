@@ -1,140 +1,158 @@
 """What an odds estimator says of itself."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 
-from condens.distributions import Distribution
-from condens.evaluation.means import difference, mean
+from condens.arrays import Vector
+from condens.formula import Design
 from condens.formula.columns import level_label
-from condens.models.ocde.given import Readable
-from condens.models.ocde.reading import Reading
+from condens.models.ocde.column import ColumnModel
+from condens.models.ocde.diagnostics import Multimodality, OddsDiagnostics
+from condens.models.ocde.instrument.supplied.tree import TreeInstrument
+from condens.models.ocde.options import OcdeOptions
+from condens.models.ocde.response import ResponseSpec
 from condens.notation import number, percent
 from condens.reports.content import Column, Content, Table
-from condens.seeds import stream
 
-if TYPE_CHECKING:
-    from condens.models.ocde.model import Ocde
+Field: TypeAlias = tuple[str, str]  # a line's label, and its text
 
-MODE_ROWS, MODE_POINTS = 300, 200
-# A mode is a peak that stands out by this share of the highest.
-PROMINENCE = 0.1
+# The odds find something that a tree missed if they gain more than this many standard errors.
+STANDARD_ERRORS = 2
 
 
-def brief(model: Ocde) -> Content:
-    return Content(f"OCDE: {model.design.formula}", (("Rows", f"{model.nobs:,}"), *_fields(model)))
+def brief(
+    design: Design, options: OcdeOptions, columns: Sequence[ColumnModel], nobs: int
+) -> Content:
+    fields = (("Rows", f"{nobs:,}"), *_model_fields(design, options, columns))
+    return Content(f"OCDE: {design.formula}", fields)
 
 
-def describe(model: Ocde) -> Content:
-    title, fields = f"OCDE for {model.design.response.label}", _fields(model)
-    if model.training is None:
-        return Content(title, fields)
-    own, instrument, integral = model.held_out_parts
-    finite, weights = np.isfinite(own) & np.isfinite(instrument), model.rows.counts
-    notes, tables = [], []
-    if not model.measure.levels:
-        low, middle, high = map(number, np.quantile(integral, [0.05, 0.5, 0.95]), [3] * 3)
-        fields += (("Integral", f"{middle} before normalising ({low} to {high} in 90% of rows)"),)
-    if model.measure.ordered:
-        fields += (("Modes", _modes(model)),)
-    if finite.any():
-        losses = -instrument[finite], -own[finite]
-        gain, error = difference(*losses, weights[finite])
-        columns = (
-            Column("score", ["Log loss"], "text"),
-            Column("instrument", [mean(losses[0], weights[finite])]),
-            Column("times odds", [mean(losses[1], weights[finite])]),
-            Column("gain", [gain], errors=[error]),
-        )
-        footnote = "" if finite.all() else f"Without {(~finite).sum():,} rows of density 0."
-        tables.append(
-            Table("odds", f"Odds ({model.held_out_label})", columns, footnote, across=True)
-        )
-        if isinstance(offer := model.options["instrument"], Readable):
-            notes.append(_unexplained(offer.model.title, gain, error))
-    return Content(title, fields, tuple(tables), tuple(notes))
+def describe(
+    design: Design,
+    options: OcdeOptions,
+    columns: Sequence[ColumnModel],
+    diagnostics: OddsDiagnostics | None,
+) -> Content:
+    title = f"OCDE for {design.response.label}"
+    fields = _model_fields(design, options, columns)
+    if diagnostics is None:
+        return Content(title, tuple(fields))
+    if not design.response.levels:
+        fields.append(("Integral", _integral_text(diagnostics.held_out.integral)))
+    if diagnostics.multimodality is not None:
+        (column,) = columns
+        nobs = len(diagnostics.resampling)
+        fields.append(("Modes", _modes_text(diagnostics.multimodality, nobs, column.response_spec)))
+    tables, notes = _gain_of_the_odds(diagnostics, options)
+    return Content(title, tuple(fields), tables, notes)
 
 
-def _unexplained(title: str, gain: float, error: float) -> str:
-    amount = f"{number(gain, 3)} nats a row (standard error {number(error, 2)})"
-    if gain > 2 * error:
-        return f'The {title} leaves {amount} unexplained. fit.plot("unexplained") shows where.'
-    return f"The {title} leaves nothing unexplained that the odds can show: they gain {amount}."
+def advice(options: OcdeOptions, misfit: str) -> str | None:
+    """What to try for a misfit that the summary found; None where the general advice suits."""
+    if misfit in ("no gain", "too narrow"):
+        return None
+    if options.is_published:
+        if misfit == "zero density" and not options.debias:
+            return "Use a wider support=, or the default method."
+        return "Use the default method."
+    if options.classifier is not None:
+        return "Calibrate the classifier, or compare with fit.update(classifier=None)."
+    if options.instrument is not None:
+        return "Compare with fit.update(instrument=None)."
+    return "Check how the response was read; with few rows, compare with cadet()."
 
 
-def _fields(model: Ocde) -> tuple[tuple[str, str], ...]:
-    options, names = model.options, model.design.response.names
-    method = "conditional instrument"
-    if options["method"] == "published":
-        approach = "debiased" if options["debias"] else "raw"
-        method = f"as published, {approach}{', smooth' * bool(options['smooth'])}"
-    elif options["instrument"] is not None:
-        method = "given instrument"
-    fields = [("Method", method)]
-    for j, (name, column) in enumerate(zip(names, model.columns, strict=True)):
-        given = f" given {', '.join(names[:j])}" * (j > 0)
-        response = f"{name}{given}: " * (len(names) > 1) + _reading(column.reading)
-        instrument, classifier = column.wording()
-        fields += [("Response", response), ("Instrument", instrument), ("Classifier", classifier)]
-    return tuple(fields)
+def _model_fields(
+    design: Design, options: OcdeOptions, columns: Sequence[ColumnModel]
+) -> list[Field]:
+    names = design.response.names
+    fields = [("Method", _method_text(options))]
+    for j, column in enumerate(columns):
+        response = _response_text(column.response_spec)
+        if j > 0:
+            response = f"{names[j]} given {', '.join(names[:j])}: {response}"
+        elif len(names) > 1:
+            response = f"{names[j]}: {response}"
+        fields.append(("Response", response))
+        fields.append(("Instrument", column.instrument_label))
+        fields.append(("Classifier", column.classifier_label))
+    return fields
 
 
-def _reading(reading: Reading) -> str:
-    measure = reading.measure
+def _method_text(options: OcdeOptions) -> str:
+    if options.is_published:
+        text = "as published, debiased" if options.debias else "as published, raw"
+        return f"{text}, smooth" if options.smooth else text
+    return "conditional instrument" if options.instrument is None else "given instrument"
+
+
+def _response_text(response_spec: ResponseSpec) -> str:
+    measure = response_spec.measure
     if measure.levels:
         return f"a factor of {measure.levels} levels"
-    parts = [f"discrete, in steps of {measure.step:.6g}" if measure.discrete else "continuous"]
-    if reading.resolution and not measure.discrete:
-        parts.append(f"rounded to {reading.resolution:.6g}")
-    lower, upper = map(level_label, (float(reading.lower), float(reading.upper)))
-    if np.isfinite([reading.lower, reading.upper]).all():
-        parts.append(f"from {lower} to {upper}")
-    elif np.isfinite([reading.lower, reading.upper]).any():
-        parts.append(f"at least {lower}" if np.isfinite(reading.lower) else f"at most {upper}")
+    if measure.discrete:
+        parts = [f"discrete, in steps of {measure.step:.6g}"]
+    elif response_spec.resolution:
+        parts = [f"continuous, rounded to {response_spec.resolution:.6g}"]
+    else:
+        parts = ["continuous"]
+
+    lower, upper = float(response_spec.lower), float(response_spec.upper)
+    if np.isfinite(lower) and np.isfinite(upper):
+        parts.append(f"from {level_label(lower)} to {level_label(upper)}")
+    elif np.isfinite(lower):
+        parts.append(f"at least {level_label(lower)}")
+    elif np.isfinite(upper):
+        parts.append(f"at most {level_label(upper)}")
+
     if measure.atoms:
         what = "a point mass" if len(measure.atoms) == 1 else "point masses"
         parts.append(f"with {what} at {', '.join(map(level_label, measure.atoms))}")
     return ", ".join(parts)
 
 
-def _modes(model: Ocde) -> str:
-    rows = stream(model.options["seed"], "modes").permutation(model.nobs)[:MODE_ROWS]
-    frame = model.rows.take(rows)
-    share = np.average(count_modes(model.distribution(frame)) > 1, weights=frame.counts)
-    which = "rows" if len(rows) == model.nobs else f"{len(rows)} random rows"
-    beside = ", beside any point mass" * bool(model.measure.atoms)
-    return f"more than one in {percent(share)} of {which}{beside}"
+def _integral_text(integral: Vector) -> str:
+    low, median, high = (number(each, 3) for each in np.quantile(integral, [0.05, 0.5, 0.95]))
+    return f"{median} before normalising ({low} to {high} in 90% of rows)"
 
 
-def count_modes(distribution: Distribution) -> np.ndarray:
-    """The number of peaks of each row's density, leaving out point masses."""
-    from scipy.signal import find_peaks
-
-    points = distribution.ppf(np.linspace(0.002, 0.998, MODE_POINTS // 2)[:, None])
-    even = np.linspace(points[0], points[-1], MODE_POINTS // 2)
-    measure = distribution.measure
-    if measure.step:
-        even = measure.origin + measure.step * np.rint((even - measure.origin) / measure.step)
-    points = np.sort(np.vstack([points, even]), axis=0)
-    counts = []
-    for at, heights in zip(points.T, distribution.pdf(points).T, strict=True):
-        curve = np.r_[0, heights[~np.isin(at, measure.atoms)], 0]
-        counts.append(len(find_peaks(curve, prominence=PROMINENCE * curve.max())[0]))
-    return np.array(counts)
+def _modes_text(multimodality: Multimodality, nobs: int, response_spec: ResponseSpec) -> str:
+    rows = "rows" if multimodality.rows == nobs else f"{multimodality.rows} random rows"
+    text = f"more than one in {percent(multimodality.proportion)} of {rows}"
+    if response_spec.measure.atoms:
+        text += ", beside any point mass"
+    return text
 
 
-def advice(model: Ocde, symptom: str) -> str | None:
-    """What to try for a symptom, where the general advice does not suit this model."""
-    options = model.options
-    if symptom in ("no gain", "too narrow"):
-        return None
-    if options["method"] == "published":
-        wider = symptom == "zero density" and not options["debias"]
-        return f"Use {'a wider support=, or ' * wider}the default method."
-    if options["classifier"] is not None:
-        return "Calibrate the classifier, or compare with fit.update(classifier=None)."
-    if options["instrument"] is not None:
-        return "Compare with fit.update(instrument=None)."
-    return "Check how the response was read; with few rows, compare with cadet()."
+def _gain_of_the_odds(
+    diagnostics: OddsDiagnostics, options: OcdeOptions
+) -> tuple[tuple[Table, ...], tuple[str, ...]]:
+    """The table of log losses, and a note on a CADET instrument; neither if no loss is finite."""
+    held_out = diagnostics.held_out
+    finite = np.isfinite(held_out.log_density) & np.isfinite(held_out.instrument_log_density)
+    if not finite.any():
+        return (), ()
+    resampling = diagnostics.resampling.take(finite)
+    instrument_losses = -held_out.instrument_log_density[finite]
+    losses = -held_out.log_density[finite]
+    gain, error = resampling.difference(instrument_losses, losses)
+    columns = (
+        Column("score", ["Log loss"], "text"),
+        Column("instrument", [resampling.mean(instrument_losses)]),
+        Column("times odds", [resampling.mean(losses)]),
+        Column("gain", [gain], errors=[error]),
+    )
+    footnote = "" if finite.all() else f"Without {np.count_nonzero(~finite):,} rows of density 0."
+    table = Table("odds", f"Odds ({diagnostics.held_out_label})", columns, footnote, across=True)
+    if isinstance(options.instrument, TreeInstrument):
+        return (table,), (_unexplained_note(options.instrument.model.title, gain, error),)
+    return (table,), ()
+
+
+def _unexplained_note(title: str, gain: float, error: float) -> str:
+    amount = f"{number(gain, 3)} nats a row (standard error {number(error, 2)})"
+    if gain > STANDARD_ERRORS * error:
+        return f'The {title} leaves {amount} unexplained. fit.plot("unexplained") shows where.'
+    return f"The {title} leaves nothing unexplained that the odds can show: they gain {amount}."

@@ -1,0 +1,108 @@
+"""Conformal scores of a model on rows that it has not seen."""
+
+from typing import Any
+
+import numpy as np
+
+from condens.distributions import regions
+from condens.errors import InputError, warn
+from condens.evaluation.judged_rows import judged_rows
+from condens.evaluation.overlap import reused_rows
+from condens.formula import Frame, RowArguments
+from condens.metrics.conformal import Conformal, conformity_scores
+from condens.models.base import Model
+from condens.prediction.predictions import Predictions
+from condens.resampling.sampling import numbered
+
+
+def conformalize(model: Model, data: Any, rows: RowArguments) -> tuple[Conformal, ...]:
+    """Return the scores that `Fit.conformalize` keeps, for each column of the response."""
+    if model.design.response.censoring:
+        raise InputError(
+            "conformalize() needs to know whether each row's interval covers it, which censoring "
+            "hides; and the uncensored rows alone are not like new ones.\n"
+            "Check the quantiles with calibration() instead."
+        )
+    if data is None:
+        raise InputError("conformalize() needs data: rows that were not used in fitting.")
+    if rows.folds is not None:
+        raise InputError("conformalize() fits nothing, so it has no folds. Leave out folds=.")
+    predictions = judged_rows(model, data, rows)
+    predictions = predictions.take(predictions.counted())
+    frame = predictions.frame
+    reused = reused_rows(model, frame)
+    if reused:
+        raise InputError(
+            f"{reused:,} of these {len(predictions):,} rows were used in fitting, so the "
+            "regions would cover less than they claim.\n"
+            "Set rows aside before fitting, and pass only those."
+        )
+    _check_like_new_rows(model, frame)
+    weighting = _weighting(frame, rows.weights)
+    return tuple(_scores(each, weighting) for each in predictions.scalars())
+
+
+def _scores(predictions: Predictions, weighting: dict[str, Any]) -> Conformal:
+    predictions.need_order("conformalize()")
+    scores = predictions.by_row(conformity_scores, shape=(2,), points=regions.POINTS)
+    tails, entries = scores.T.copy()
+    return Conformal(tails, entries, **weighting)
+
+
+def _weighting(frame: Frame, given_weights: Any) -> dict[str, Any]:
+    """The fields of `Conformal` that say how much each row counts."""
+    sampling, resampling = frame.sampling, frame.resampling
+    weights = np.ones(len(frame)) if sampling.raw_weights is None else sampling.raw_weights
+    column = frame.design.roles.texts.get("weights") if given_weights is None else given_weights
+    if sampling.raw_weights is None or not isinstance(column, str):
+        column = None
+    if sampling.is_dependent:
+        # A group, or else a time, counts as one row, so the new row's counts once too.
+        unit, labels = (
+            ("times", sampling.times) if sampling.groups is None else ("groups", sampling.groups)
+        )
+        assert labels is not None
+        units = numbered(labels)
+        new_weight, n_units = weights.max(), units.max() + 1
+        weights = weights / np.bincount(units)[units]
+    else:
+        unit, new_weight, n_units = (
+            "rows",
+            (weights / resampling.draws).max(),
+            resampling.draws.sum(),
+        )
+        if resampling.divisible is not None and resampling.divisible.all():
+            column = None  # a new row is one draw, however many its cell will count
+    return {
+        "weights": np.array(weights),
+        "weights_column": column,
+        "new_weight": float(new_weight),
+        "unit": unit,
+        "n_units": int(n_units),
+    }
+
+
+def _check_like_new_rows(model: Model, frame: Frame) -> None:
+    """The rows must stand for what the fit is meant to predict: new groups, or later times."""
+    roles, sampling, training = model.design.roles, frame.sampling, model.training
+    if roles.has("groups") and sampling.groups is None:
+        raise InputError(
+            "This fit has groups, but these rows have none, and each would count as a group.\n"
+            "Pass groups=, a column or a vector; for a group a row, groups=range(len(data))."
+        )
+    if training is None:
+        return
+    column = roles.texts.get("groups")
+    if column in frame.table.columns and roles.has("groups") and not roles.has("time"):
+        shared = frame.table[column].drop_duplicates().isin(training.table[column]).sum()
+        if shared:
+            warn(
+                f"{shared:,} of these groups have a value of {column} that was used in fitting. If "
+                "they are the same groups, regions for new ones will cover less than they claim."
+            )
+    latest = training.sampling.times
+    if sampling.times is not None and latest is not None and sampling.times.min() < latest.max():
+        warn(
+            "Some of these rows are earlier than the last training row, so regions for later "
+            "times may cover less than they claim. Pass rows that follow the training rows."
+        )

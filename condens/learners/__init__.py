@@ -1,0 +1,1 @@
+"""The cross-fitted regressions and classifiers that OCDE stacks. None knows of densities."""

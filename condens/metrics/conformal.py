@@ -1,0 +1,90 @@
+"""Split conformal prediction: the nominal level at which a model's regions really cover."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from condens.arrays import Matrix, Vector
+from condens.distributions import Distribution, regions
+from condens.errors import warn
+from condens.observations import Observations
+from condens.state import stored
+
+# Regions are widened by this much, so that rounding cannot exclude a tied score.
+SLACK = 1e-9
+# The weight that a quantile must reach is lowered by this fraction, so that rounding cannot raise
+# its rank.
+RANK_TOLERANCE = 1e-12
+
+
+def conformity_scores(distribution: Distribution, observations: Observations) -> Matrix:
+    """Return each row's `tails` and `entries`, as `Conformal` defines them, in two columns."""
+    (_, at_or_above), (at_or_below, _) = distribution.pit_bounds(observations)
+    tails = np.minimum(at_or_below, at_or_above)
+    return np.column_stack([tails, regions.entry_level(distribution, observations.y)])
+
+
+@stored("conformal")
+class Conformal:
+    """How far out the calibration rows lay in their predicted distributions.
+
+    Attributes
+    ----------
+    tails
+        The smaller of P(Y <= y) and P(Y >= y): the largest tail that an interval can leave out
+        on each side and still hold y.
+    entries
+        The level above which the highest-density region holds y.
+    weights
+        The rows' weights. The rows of a group share the weight of one.
+    weights_column, new_weight
+        The column that gives a predicted row its own weight, and the weight of a row without one.
+    unit, n_units
+        What the independent units are called, and their number.
+    """
+
+    tails: Vector
+    entries: Vector
+    weights: Vector
+    weights_column: str | None
+    new_weight: float
+    unit: str
+    n_units: int
+
+    def tails_for(self, level: float, new_weights: Vector) -> Vector:
+        """The probability to leave out on each side, for a coverage of at least `level`."""
+        tails = np.minimum(0.5, -self._quantiles(-self.tails, level, new_weights))
+        tails = np.maximum(tails * (1 - SLACK) - np.finfo(float).eps, 0)
+        self._warn_of_whole_line(level, new_weights, tails == 0)
+        return tails
+
+    def levels_for(self, level: float, new_weights: Vector) -> Vector:
+        """The nominal level of a region that covers at least `level`."""
+        nominal = self._quantiles(self.entries, level, new_weights) + SLACK
+        whole_line = nominal >= regions.HIGHEST_LEVEL
+        self._warn_of_whole_line(level, new_weights, whole_line)
+        return np.where(whole_line, 1.0, nominal)
+
+    def _quantiles(self, scores: Vector, level: float, new_weights: Vector) -> Vector:
+        """The weighted quantile of the scores, when the new row's weight is put at infinity.
+
+        That is the rule of Tibshirani, Barber, Candes and Ramdas (2019). With equal weights it is
+        the ceil((n + 1) * level)-th smallest score.
+        """
+        order = np.argsort(scores)
+        cumulative = self.weights[order].cumsum()
+        needed = level * (cumulative[-1] + new_weights) * (1 - RANK_TOLERANCE)
+        return np.append(scores[order], np.inf)[np.searchsorted(cumulative, needed)]
+
+    def _warn_of_whole_line(self, level: float, new_weights: Vector, whole_line: Vector) -> None:
+        if not whole_line.any():
+            return
+        needed = int(np.ceil(level / (1 - level) - SLACK))
+        if not np.isinf(self._quantiles(self.entries, level, new_weights[whole_line])).any():
+            cause = "the model gave too many of its rows almost no probability; try another model"
+        elif self.n_units < needed:
+            cause = f"that needs at least {needed:,} {self.unit}, and it had {self.n_units:,}"
+        else:
+            cause = "a new row outweighs too many of its rows; give it more rows"
+        where = "" if whole_line.all() else f" in {whole_line.sum():,} rows"
+        warn(f"Only the whole line covers {100 * level:g}%{where} after conformalize(): {cause}.")

@@ -1,0 +1,1 @@
+"""Instruments that the user gives: a family, a frozen scipy distribution or a CADET model."""

@@ -1,1 +1,0 @@
-"""Cross-fitted regressions and classifiers on numeric matrices. None knows of densities."""

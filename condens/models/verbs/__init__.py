@@ -1,1 +1,0 @@
-"""What every fit can do, written once on top of `Model`."""

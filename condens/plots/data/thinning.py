@@ -1,0 +1,14 @@
+"""As many rows as a scatter plot can show."""
+
+from condens.arrays import Vector
+from condens.seeds import stream
+
+MOST_POINTS = 5000
+
+
+def thinned(rows: Vector) -> tuple[Vector, str]:
+    """All these rows' positions; or a random few of them, and a note that says so."""
+    if len(rows) <= MOST_POINTS:
+        return rows, ""
+    chosen = stream(0, "plotted rows").choice(rows, MOST_POINTS, replace=False)
+    return chosen, f"A random {MOST_POINTS:,} of {len(rows):,} rows are shown."

@@ -1,0 +1,1 @@
+"""The parts of a figure that kinds of plot share. They take plain numbers, and never a model."""

@@ -1,0 +1,87 @@
+"""The kinds of plot, and the choice among them."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from condens.errors import InputError, check_choice, suggestion
+from condens.models.base import Model
+from condens.models.cadet.tree import Cadet
+from condens.plots import (
+    contour,
+    density,
+    diagnostics,
+    heatmap,
+    importance,
+    parameters,
+    pruning,
+    quantiles,
+    simplex,
+    survival,
+    tree,
+    unexplained,
+)
+from condens.plots.data.regions import has_contours
+
+# A kind is a function of the model, whose keyword arguments, `ax` among them, are its options.
+KINDS: dict[str, Callable[..., Any]] = {
+    "tree": tree.plot,
+    "quantiles": quantiles.plot,
+    "density": density.plot,
+    "survival": survival.plot_survival,
+    "cdf": survival.plot_cdf,
+    "heatmap": heatmap.plot,
+    "parameters": parameters.plot,
+    "diagnostics": diagnostics.plot,
+    "pit": diagnostics.plot_pit,
+    "qq": diagnostics.plot_qq,
+    "worm": diagnostics.plot_worm,
+    "pruning": pruning.plot,
+    "importance": importance.plot,
+    "contour": contour.plot,
+    "simplex": simplex.plot,
+    "unexplained": unexplained.plot,
+}
+
+
+def plot(model: Model, kind: str | None = None, /, **options: Any) -> Any:
+    """Draw a model.
+
+    Parameters
+    ----------
+    kind
+        One of `KINDS`, or None for `default_kind`.
+    **options
+        `ax`, and the kind's own, which docs/plots.md lists.
+
+    Returns
+    -------
+    matplotlib Axes, or the Figure if there are several panels
+        Its `figure` attribute is the figure in both cases.
+    """
+    if kind is None:
+        kind = default_kind(model)
+    check_choice("kind", kind, KINDS)
+    _, *known = inspect.signature(KINDS[kind]).parameters
+    for name in options:
+        if name not in known:
+            raise InputError(
+                f'The "{kind}" plot does not take {name}=.{suggestion(name, known)}\n'
+                f"It takes {', '.join(known)}."
+            )
+    return KINDS[kind](model, **options)
+
+
+def default_kind(model: Model) -> str:
+    measure = model.measure
+    if isinstance(model, Cadet):
+        return "tree"
+    if simplex.fits_in_triangle(measure):
+        return "simplex"
+    if len(measure.margins) == 2 and has_contours(measure):
+        return "contour"
+    if model.design.response.censoring:
+        return "survival"
+    if not model.design.predictors:
+        return "density"
+    return "quantiles" if quantiles.has_quantile_curves(measure) else "heatmap"

@@ -1,0 +1,1 @@
+"""What a model predicts for some rows: every type of `predict`, and draws."""
