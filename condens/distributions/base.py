@@ -102,13 +102,6 @@ class Distribution(ABC):
         twin.stream_key = stream_key
         return twin
 
-    def _wrap(self, y: Vector) -> Vector:
-        """Each row's observation as its CDF counts it: for an angle, in the turn about the mean."""
-        period = self.measure.period
-        if not period:
-            return y
-        return y - period * np.round((y - self.mean()) / period)
-
     def __getitem__(self, rows: Rows | int) -> Distribution:
         return self._take(np.atleast_1d(np.arange(len(self))[rows])).keyed(*self.stream_key)
 

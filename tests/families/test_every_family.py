@@ -105,7 +105,9 @@ def test_every_prediction_is_a_distribution(family, combine):
         assert (excess > -1e-9).all()
         assert (excess < predicted.mass(quantiles) + 1e-9).all()
         drawn = draws[..., j] if whole.measure.margins else draws
-        below = (predicted._wrap(drawn) <= quantiles[3]).mean(0)
+        if period := predicted.measure.period:  # an angle's CDF covers the turn about its mean
+            drawn = drawn - period * np.round((drawn - predicted.mean()) / period)
+        below = (drawn <= quantiles[3]).mean(0)
         assert below == pytest.approx(predicted.cdf(quantiles[3]), abs=0.035)
         mass, mean, variance = moments_by_quadrature(predicted[0], jumps)
         assert mass == pytest.approx(1, abs=1e-3)
