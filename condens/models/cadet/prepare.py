@@ -53,6 +53,7 @@ class Preparation:
     max_depth: int | None
     trial: Trial
     _problems: dict[Any, Problem] = field(default_factory=dict, init=False)
+    _trials: dict[Any, Distribution] = field(default_factory=dict, init=False)
 
     def problem(self) -> Problem:
         observations = self.frame.observations
@@ -132,8 +133,7 @@ class Preparation:
             return groups[0]
 
         def cell_log_probabilities(families: list[Family]) -> Vector:
-            predicted = self.trial(self._problem_for(families, column), self._x)
-            logs = predicted.log_likelihood(column.rounded(step=1))
+            logs = self._out_of_sample(families, column).log_likelihood(column.rounded(step=1))
             return np.maximum(logs, np.log(LEAST_CELL_PROBABILITY))
 
         discrete, continuous = groups
@@ -146,14 +146,20 @@ class Preparation:
         if not others:
             return families
         old, new = (
-            self.trial(self._problem_for(each, column), self._x).log_likelihood(column)
-            for each in (families, others)
+            self._out_of_sample(each, column).log_likelihood(column) for each in (families, others)
         )
         least = np.log(LEAST_CELL_PROBABILITY)
         gains = np.maximum(new, least) - np.maximum(old, least)
         if not column.levels:
             gains -= LEAST_HURDLE_GAIN
         return others if self.frame.resampling.is_significant(gains, errors=1) else families
+
+    def _out_of_sample(self, families: Sequence[Family], column: Observations) -> Distribution:
+        """The `trial` of these families. The winner of one comparison goes on to the next."""
+        key = tuple(families), column.names
+        if key not in self._trials:
+            self._trials[key] = self.trial(self._problem_for(families, column), self._x)
+        return self._trials[key]
 
     def _problem_for(self, families: Sequence[Family], observations: Observations) -> Problem:
         key = tuple(families), observations.names
