@@ -11,6 +11,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from condens.models.base import Model
 from condens.plots.data.chosen import ChosenRows
+from condens.plots.data.notes import own_exposures_note
 from condens.plots.data.response import PlottedResponse, plotted_responses
 from condens.plots.data.shapes import density_shape, histogram
 from condens.plots.drawing.axis import AxisScale
@@ -54,9 +55,7 @@ def plot(
         notes += [response.beyond_axis_note(training), response.below_zero_note(predicted)]
         notes.append(mark_follow_up(panel, "x", model, response.scale))
         any_curve = any_curve or shapes[0].has_curve
-    if training is not None and training.observations.given_exposure is not None:
-        sizes = "exposures" if model.design.offset else "numbers of trials"
-        notes.append(f"The training rows have their own {sizes}.")
+    notes.append(own_exposures_note(model.design, training))
     if training is not None and training.observations.is_censored:
         notes.append(
             "The histogram is of the rows' estimated distribution, allowing for censoring."

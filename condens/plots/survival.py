@@ -10,6 +10,7 @@ from condens.errors import InputError
 from condens.models.base import Model
 from condens.plots.data.chosen import ChosenRows
 from condens.plots.data.empirical import Empirical
+from condens.plots.data.notes import own_exposures_note
 from condens.plots.data.response import PlottedResponse, plotted_responses
 from condens.plots.data.survival import Line, estimated_survival, fitted_survival
 from condens.plots.data.thinning import thinned
@@ -65,8 +66,7 @@ def _plot(
         labels = [*labels, f"all training rows ({estimate.name})"]
         if at_entry < 1:
             notes.append("The grey curve starts from the fit's own value at the least entry.")
-        if training.observations.given_exposure is not None:
-            notes.append("The training rows have their own exposures.")
+    notes.append(own_exposures_note(model.design, training))
     legend(axes, handles, labels)
     return finish(axes, notes)
 

@@ -109,3 +109,19 @@ def test_no_censored_value_is_shown_as_observed(trial):
 def test_a_factor_has_no_survival_curve(rows):
     with pytest.raises(InputError, match='kind="density"'):
         cadet("kind ~ x", rows, "categorical").plot("survival")
+
+
+@pytest.mark.parametrize("kind", ["density", "survival", "cdf"])
+@pytest.mark.parametrize(
+    ("formula", "family", "sizes"),
+    [
+        ("cbind(y, n - y) ~ x", "binomial", "numbers of trials"),
+        ("y ~ x + offset(log(n))", "poisson", "exposures"),
+    ],
+)
+def test_trials_are_not_called_exposures(kind, formula, family, sizes):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.uniform(size=100), "n": rng.integers(5, 20, 100)})
+    data["y"] = rng.binomial(data["n"], 0.3)
+    ax = cadet(formula, data, family).plot(kind, newdata=data.head(1))
+    assert f"The training rows have their own {sizes}." in words(ax)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from condens.formula import Design
+from condens.formula import Design, Frame
 from condens.formula.columns import level_label
 from condens.models.base import Model
 
@@ -38,6 +38,14 @@ def trials_note(design: Design, table: pd.DataFrame) -> str:
 
 def median_trials_note(design: Design) -> str:
     return f"The fit is for the median number of trials, {design.response.trials:,}."
+
+
+def own_exposures_note(design: Design, training: Frame | None) -> str:
+    """Say that the training rows behind a curve need not share its exposure, or its trials."""
+    if training is None or training.observations.given_exposure is None:
+        return ""
+    sizes = "exposures" if design.offset else "numbers of trials"
+    return f"The training rows have their own {sizes}."
 
 
 def judged_on_note(model: Model, newdata: Any) -> str:
