@@ -5,6 +5,7 @@ With --ngboost, NGBoost is fitted in the same run, so that the two CPU times com
 
 import sys
 import time
+import warnings
 
 import catboost  # noqa: F401  (so that no set's time includes the import)
 import numpy as np
@@ -13,6 +14,7 @@ import reference
 from threadpoolctl import threadpool_limits
 
 from condens import ocde
+from condens.errors import CondensWarning
 
 
 def ngboost_cdf(task):
@@ -66,4 +68,5 @@ def main(arguments):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", CondensWarning)
     main(sys.argv[1:])

@@ -1,14 +1,21 @@
-"""The paper's toy problem and Engel's 235 households: python benchmarks/ocde_small.py."""
+"""The paper's toy problem, and small real tables: python benchmarks/ocde_small.py.
+
+A table's figure is the referee's log loss over five folds. The script uses only the public
+interface, so that it also runs on an earlier release.
+"""
 
 import time
+import warnings
+from functools import partial
 
 import catboost  # noqa: F401  (so that no fit's time includes the import)
 import numpy as np
 import pandas as pd
+import reference
 from scipy import signal, stats
-from statsmodels.datasets import engel
 
-from condens import ocde
+from condens import cadet_forest, ocde
+from condens.errors import CondensWarning
 
 
 def toy():
@@ -31,26 +38,29 @@ def toy():
         )
 
 
-def households():
-    data = engel.load_pandas().data
-    folds, found = np.random.default_rng(0).permutation(len(data)) % 5, []
-    for fold in range(5):
-        train, test = data[folds != fold], data[folds == fold]
-        start = time.process_time()
-        fit = ocde("foodexp ~ income", train)
-        spent = time.process_time() - start
-        logs = np.log(train)
-        line = np.polynomial.Polynomial.fit(logs["income"], logs["foodexp"], 1)
-        sd = np.std(logs["foodexp"] - line(logs["income"]))
-        law = stats.lognorm(sd, scale=np.exp(line(np.log(test["income"]))))
-        found.append((fit.score(test, "log"), -law.logpdf(test["foodexp"]).mean(), spent))
-    own, linear, spent = np.transpose(found)
-    print(
-        f"Engel, 5 folds: log loss {own.mean():.3f}, log-linear lognormal {linear.mean():.3f}; "
-        f"slowest fit {spent.max():.2f} CPU seconds"
-    )
+def small_tables(*uses):
+    print("Tables:", ", ".join(uses))
+    models = {
+        "ocde": ocde,
+        "forest": partial(cadet_forest, combine="mixture"),
+    }
+    found = []
+    for task in reference.small_tasks(*uses):
+        for model, fit_of in models.items():
+            start = time.process_time()
+            cdf = fit_of("y ~ .", task.train).predict(task.test, "cdf", at=task.edges)
+            seconds = time.process_time() - start
+            found.append((task.name, model, task.score(cdf)["log"], seconds))
+    scores = pd.DataFrame(found, columns=["table", "model", "log", "seconds"])
+    losses = scores.pivot_table("log", "table", "model")
+    losses["behind"] = losses["ocde"] - losses["forest"]
+    losses.loc["mean"] = losses.mean()
+    print(losses.round(3).to_string())
+    print(scores.groupby("model")["seconds"].agg(["mean", "max"]).round(2).to_string())
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", CondensWarning)
     toy()
-    households()
+    small_tables("regression", "development")
+    small_tables("fresh")

@@ -235,7 +235,7 @@ def ocde(
     instrument: Any = None,
     classifier: Any = None,
     atoms: Any = "auto",
-    support: tuple[float | None, float | None] | None = None,
+    support: tuple[float | str | None, float | str | None] | None = None,
     folds: Any = None,
     weights: Any = None,
     groups: Any = None,
@@ -268,9 +268,11 @@ def ocde(
         copies are fitted. Such a fit can be pickled, but not saved.
     atoms : "auto", list of float or None
         The values at which a continuous response has a point mass: "auto", a list or None.
-    support : pair of float, optional
-        The response's lower and upper bound, with None for no bound. By default it keeps its
-        sign, and stops at a point mass at either end, or at a 1 or 100 that its values crowd.
+    support : pair of float or str, optional
+        The response's lower and upper bound, with None for no bound. A bound may name a column,
+        such as a policy's limit, which then joins the predictors. By default the response stops
+        at a point mass at either end, at a 1 or 100 that its values crowd, and at a 0 that they
+        show to be a bound.
     folds : int, str, array-like or splitter, optional
         As for `cadet`: the folds of the figures out of sample. By default 3, or 5 blocks of time.
     weights, groups, time, weight_type, subset

@@ -507,7 +507,8 @@ class Fit:
         path : str or path
             The file. An old one stays whole if the writing fails.
         data : bool
-            Whether to keep the training rows. Without them, verbs need `newdata`.
+            Whether to keep the training rows. Without them, verbs need `newdata`. Most OCDE fits
+            predict from some of their rows, which they keep all the same, as their summary says.
 
         See Also
         --------

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from condens.arrays import Array, Rows, Vector, blocks
+from condens.arrays import Array, Matrix, Rows, Vector, blocks
 from condens.distributions.measure import Measure
 from condens.distributions.tails import Tails, between, log_between
 from condens.errors import InputError, check_count
@@ -136,10 +136,26 @@ class Distribution(ABC):
         """P(Y = y), which is 0 wherever the distribution is continuous."""
         self._need_order()
         y = self._points(y)
-        has_mass = self.measure.has_mass(y)
+        has_mass = self.has_mass(y)
         if not has_mass.any():
             return np.zeros(np.broadcast_shapes(y.shape, (len(self),)))
         return np.where(has_mass, self.pdf(y), 0.0)
+
+    def has_mass(self, y: Array) -> Array:
+        """Whether the density at each point is a probability."""
+        found = self.measure.has_mass(y)
+        for atom in self.own_atoms():
+            found = found | (y == atom)
+        return found
+
+    def own_atoms(self) -> Matrix:
+        """The point masses that are not the measure's, as points by rows; NaN for none."""
+        return np.empty((0, len(self)))
+
+    def atoms(self) -> Matrix:
+        """The measure's point masses, and under them the `own_atoms`."""
+        shared = np.array(self.measure.atoms)[:, None].repeat(len(self), axis=1)
+        return np.vstack([shared, self.own_atoms()])
 
     def rvs(self, size: int | None = None, random_state: int | np.random.Generator = 0) -> Array:
         """One draw for each row, or `size` by n draws. A factor's are its levels' positions.

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from condens.arrays import Array, Vector
+from condens.arrays import Array, Matrix, Vector
 from condens.distributions.base import Distribution, Forwarding
 from condens.distributions.measure import Measure
 
@@ -63,6 +63,11 @@ class Concatenated(Forwarding):
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Array:
         return self._collect(lambda part: part._rvs(size, rng), size)
+
+    def own_atoms(self) -> Matrix:
+        if not self.measure.has_limits:
+            return super().own_atoms()
+        return self._collect(lambda part: part.own_atoms(), size=2)
 
     def mean(self) -> Array:
         return self._collect(lambda part: part.mean(), 1)[0]

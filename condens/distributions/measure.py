@@ -30,6 +30,8 @@ class Measure:
         The measure of each column of a vector response.
     simplex
         Whether the columns sum to 1, so that the density is that of all but the last.
+    has_limits
+        Whether each row of a continuous response can also have point masses at limits of its own.
     """
 
     step: float | None = None
@@ -39,6 +41,7 @@ class Measure:
     levels: int = 0
     margins: tuple[Measure, ...] = ()
     simplex: bool = False
+    has_limits: bool = False
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Measure) and vars(self) == vars(other)
@@ -63,7 +66,7 @@ class Measure:
     @property
     def has_point_masses(self) -> bool:
         """Whether any one value has a probability of its own."""
-        return self.discrete or bool(self.atoms)
+        return self.discrete or bool(self.atoms) or self.has_limits
 
     def has_mass(self, y: Array) -> Array:
         """Whether the density at each point is a probability; for a vector, in each column."""

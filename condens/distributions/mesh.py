@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,14 +28,15 @@ class Mesh:
 
     Attributes
     ----------
-    atoms
-        The probability of each point mass, which the cells leave out.
+    atoms, atom_masses
+        Each point mass and its probability, which the cells leave out.
     below
         The probability at or below each edge, without the point masses.
     """
 
     distribution: Distribution
     atoms: Matrix
+    atom_masses: Matrix
     edges: Matrix
     below: Matrix
 
@@ -52,9 +53,9 @@ class Mesh:
             if listed:
                 offsets = measure.step * np.arange(steps + 1)[:, None]
                 edges = np.minimum(edges[0] + offsets, edges[-1])
-        atoms = distribution.mass(np.array(measure.atoms)[:, None])
+        atoms = distribution.atoms()
         empty = np.empty((0, len(distribution)))
-        mesh = cls(distribution, atoms, empty, empty)._with(edges)
+        mesh = cls(distribution, atoms, distribution.mass(atoms), empty, empty)._with(edges)
         if listed:
             return mesh
         mesh = mesh.split(mesh.mass, len(edges) - 1, parts=FIRST_PARTS)
@@ -96,7 +97,7 @@ class Mesh:
         else:
             points = measure.nearest(points)
             below = self.distribution.cdf(points + measure.step / 2)
-        for atom, mass in zip(measure.atoms, self.atoms, strict=True):
+        for atom, mass in zip(self.atoms, self.atom_masses, strict=True):
             below = below - mass * (points >= atom)
         edges, below = _sorted(np.vstack([self.edges, points]), np.vstack([self.below, below]))
         repeated = np.diff(edges, axis=0, prepend=-np.inf) == 0
@@ -104,7 +105,7 @@ class Mesh:
             np.where(repeated, edges[-1], edges), np.where(repeated, below[-1], below)
         )
         used = max(2, (~repeated).sum(axis=0).max())
-        return Mesh(self.distribution, self.atoms, edges[:used], below[:used])
+        return replace(self, edges=edges[:used], below=below[:used])
 
 
 def spanning_quantiles(distribution: Distribution) -> Matrix:

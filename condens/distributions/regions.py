@@ -17,6 +17,8 @@ HIGHEST_LEVEL = 1 - 4 * TAIL
 # A gap in a region is closed if it holds less than this probability, and its log density is within
 # the second of the region's lowest.
 NARROWEST_GAP, SHALLOWEST_DIP = 1e-4, 0.01
+# A point mass with less probability than this is no likely value, and enters no region.
+LEAST_ATOM = 1e-4
 # Log densities are ranked to six decimals.
 RANKED_PRECISION = 1e6
 CLIMBING_ROUNDS = 10
@@ -39,10 +41,10 @@ def mode(distribution: Distribution) -> Vector:
     lower = mesh.edges[np.maximum(best - 2, 0), rows]
     upper = mesh.edges[np.minimum(best + 3, len(mesh.edges) - 1), rows]
     peak = _climb(distribution, lower, upper)
-    if not measure.atoms:
+    if not len(mesh.atoms):
         return peak
-    modal = mesh.atoms.max(axis=0) >= MODAL_ATOM * (1 - mesh.atoms.sum(axis=0))
-    return np.where(modal, np.array(measure.atoms)[mesh.atoms.argmax(axis=0)], peak)
+    modal = mesh.atom_masses.max(axis=0) >= MODAL_ATOM * (1 - mesh.atom_masses.sum(axis=0))
+    return np.where(modal, mesh.atoms[mesh.atom_masses.argmax(axis=0), rows], peak)
 
 
 def highest_density(distribution: Distribution, level: float) -> list[Region]:
@@ -57,7 +59,9 @@ def highest_density(distribution: Distribution, level: float) -> list[Region]:
     for _ in range(ROUNDS):
         mesh = mesh.split(_border_mass(mesh, _mass_ahead(mesh) < level), CELLS_A_ROUND)
     inside = (_mass_ahead(mesh) < level) & (mesh.mass > 0)
-    atoms_inside = (_ahead(mesh.atoms, mesh.atoms) < level) & (mesh.atoms > TAIL)
+    atoms_inside = (_ahead(mesh.atom_masses, mesh.atom_masses) < level) & (
+        mesh.atom_masses > LEAST_ATOM
+    )
     measure = distribution.measure
     if not measure.discrete:
         inside |= _cracks(mesh, inside)
@@ -68,7 +72,7 @@ def highest_density(distribution: Distribution, level: float) -> list[Region]:
         lower = starts[changes[:, row] == 1, row].tolist()
         upper = mesh.edges[changes[:, row] == -1, row].tolist()
         region = list(zip(lower, upper, strict=True))
-        for atom, wanted in zip(measure.atoms, atoms_inside[:, row], strict=True):
+        for atom, wanted in zip(mesh.atoms[:, row], atoms_inside[:, row], strict=True):
             if wanted and not any(a <= atom <= b for a, b in region):
                 region.append((float(atom), float(atom)))
         regions.append(sorted(region))
@@ -88,8 +92,8 @@ def entry_level(distribution: Distribution, y: Vector) -> Vector:
         mesh = mesh.split(priority, CELLS_A_ROUND)
     covered = (y >= measure.nearest(mesh.edges[0] + (measure.step or 0))) & (y <= mesh.edges[-1])
     levels = np.where(covered & possible, _mass_ahead(mesh)[_cell_of(mesh, y), rows], 1.0)
-    ahead = np.where(mesh.atoms > TAIL, _ahead(mesh.atoms, mesh.atoms), 1.0)
-    for atom, level in zip(measure.atoms, ahead, strict=True):
+    ahead = np.where(mesh.atom_masses > LEAST_ATOM, _ahead(mesh.atom_masses, mesh.atom_masses), 1.0)
+    for atom, level in zip(mesh.atoms, ahead, strict=True):
         levels = np.where(y == atom, level, levels)
     return levels
 
@@ -124,7 +128,7 @@ def _climb(distribution: Distribution, lower: Vector, upper: Vector) -> Vector:
     for _ in range(CLIMBING_ROUNDS):
         points = (1 - fractions) * lower + fractions * upper
         heights = distribution.logpdf(points)
-        heights[np.isin(points, distribution.measure.atoms)] = -np.inf
+        heights[distribution.has_mass(points)] = -np.inf
         peak = points[heights.argmax(axis=0), np.arange(len(lower))]
         reach = (upper - lower) / 8
         lower, upper = np.maximum(lower, peak - reach), np.minimum(upper, peak + reach)
@@ -150,7 +154,7 @@ def _ahead(rank: Matrix, mass: Matrix) -> Matrix:
 
 
 def _mass_ahead(mesh: Mesh) -> Matrix:
-    return mesh.atoms.sum(axis=0) + _ahead(_rank(mesh), mesh.mass)
+    return mesh.atom_masses.sum(axis=0) + _ahead(_rank(mesh), mesh.mass)
 
 
 def _border_mass(mesh: Mesh, inside: Matrix) -> Matrix:

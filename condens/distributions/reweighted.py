@@ -72,17 +72,17 @@ class Reweighted(TwoTailed):
 class Truncated(Reweighted):
     """A continuous distribution given that it lies from `lower` to `upper`."""
 
-    def __init__(self, base: Distribution, lower: float, upper: float) -> None:
+    def __init__(self, base: Distribution, lower: float | Vector, upper: float | Vector) -> None:
         super().__init__(base)
-        self.lower, self.upper = lower, upper
+        self.lower, self.upper = (np.broadcast_to(end, len(base)) for end in (lower, upper))
 
     def _take(self, rows: Vector) -> Truncated:
-        return Truncated(self.base._take(rows), self.lower, self.upper)
+        return Truncated(self.base._take(rows), self.lower[rows], self.upper[rows])
 
     @cached_property
     def _ends(self) -> tuple[Tails, Tails, Array]:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            start, end = (self.base._tails(np.array([[y]])) for y in (self.lower, self.upper))
+            start, end = (self.base._tails(y[None]) for y in (self.lower, self.upper))
         return start, end, between(start, end)
 
     def forward(self, below: Array, above: Array) -> Tails:

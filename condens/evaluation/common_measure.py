@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from condens.arrays import Matrix, Vector
+from condens.arrays import Array, Matrix, Vector
 from condens.distributions import Measure
 from condens.evaluation.censored import censoring_of
 from condens.evaluation.response_function import (
@@ -37,7 +37,7 @@ def common_log_losses(
         discrete = next((each for each in predictions if each.measure.discrete), predictions[0])
         return np.array([_cell_losses(each, lattice, discrete) for each in responses]), [note]
 
-    has_mass = np.array([each.measure.has_mass(each.observed) for each in predictions])
+    has_mass = np.array([_is_probability(each) for each in predictions])
     if censoring_of(predictions[0]):
         has_mass |= ~predictions[0].observations.is_exact
     if (has_mass != has_mass[0]).any():
@@ -51,6 +51,12 @@ def common_log_losses(
     for k, response in enumerate(responses):
         log_losses[k, has_density] -= response.log_jacobian(has_density)
     return log_losses, [f"Log losses are of the density of {name}, by a change of variable."]
+
+
+def _is_probability(predictions: Predictions) -> Array:
+    """Whether each row's density at its own response is a probability."""
+    source = predictions.distribution() if predictions.measure.has_limits else predictions.measure
+    return source.has_mass(predictions.observed)
 
 
 def common_lattice(predictions: Sequence[Predictions]) -> Measure | None:

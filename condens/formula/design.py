@@ -87,6 +87,13 @@ class Design:
         return tuple(map(parse_expression, self.offsets))
 
     @property
+    def smooth_terms(self) -> list[Node]:
+        """The calls of s(), which ask for smooth curves, unless the user has an s of their own."""
+        nodes = [node for term in self.term_nodes for node in term.walk()]
+        calls = [node for node in nodes if node.kind == "call" and node.value == "s"]
+        return [] if "s" in self.bindings.functions else calls
+
+    @property
     def offset(self) -> str | None:
         """What is inside offset(), such as "log(e)"."""
         return " + ".join(node.label for node in self.offset_nodes) or None

@@ -116,7 +116,7 @@ BUILT_IN: Functions = {
     "diff": sequences.diff,
     "unique": factors.unique,
     "levels": factors.learned_levels,
-    **dict.fromkeys(["identity", "as.vector"], BASIC["I"]),
+    **dict.fromkeys(["identity", "as.vector", "s"], BASIC["I"]),
     "findInterval": elementary.find_interval,
     "complete.cases": partial(elementwise, _is_complete),
     "endsWith": conversions.ends_with,

@@ -14,7 +14,8 @@ _POINTERS = {
     "s te ti t2 pb pbm pbc pbz ps cs scs cy lo loess rcs pspline nsk fp pp pvc ga nn bbs "
     "bols btree lsp pol polym mSpline bSpline naturalSpline": (
         "Write {terms} in its place: the models find curves and interactions themselves. "
-        "For a curve in a regression, before a bar, write ns({0}, 4)."
+        "In ocde(), s({0}) asks for smooth ones. For a curve in a regression, before a bar, "
+        "write ns({0}, 4)."
     ),
     "cluster Error frailty frailty.gamma frailty.gaussian frailty.t random re brandom": _GROUPS,
     "strata strat": (

@@ -137,7 +137,8 @@ def _function(
         return found if own else None
     if callable(found):
         return found
-    if name in BUILT_IN:
+    has_options_of_mgcv = name == "s" and len(call.arguments) != 1
+    if name in BUILT_IN and not has_options_of_mgcv:
         return None
     if advice := pointer(call, table.columns):
         raise InputError(f'"{call.label}" cannot be used here. {advice}')

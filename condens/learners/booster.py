@@ -15,10 +15,9 @@ from condens.state import stored
 
 # A table gets at most this many rounds of boosting, and one more for every two rows.
 BASE_ROUNDS = 40
-# With fewer rows than this, boosting takes larger steps and stops sooner.
-ROWS_FOR_SMALL_STEPS = 500
-LARGE_STEPS = {"learning_rate": 0.15, "early_stopping_rounds": 12}
-SMALL_STEPS = {"learning_rate": 0.1, "early_stopping_rounds": 25}
+# Smaller steps, or more patience, gain nothing once the trees are stacked with other learners.
+LEARNING_RATE = 0.12
+PATIENCE = 15
 ROWS_FOR_DEEP_TREES = 1500
 SHALLOW_DEPTH = 4
 DEEP_DEPTH = 6
@@ -109,9 +108,9 @@ def boost(train: Any, validation: Any, work: Work, index: int, settings: dict[st
 def quick_settings(x: Matrix, most_rounds: int) -> dict[str, Any]:
     """CatBoost's settings for a table of this size: few borders, and some columns a split."""
     rows, columns = x.shape
-    steps = SMALL_STEPS if rows >= ROWS_FOR_SMALL_STEPS else LARGE_STEPS
     return {
-        **steps,
+        "learning_rate": LEARNING_RATE,
+        "early_stopping_rounds": PATIENCE,
         "iterations": min(most_rounds, BASE_ROUNDS + rows // 2),
         "depth": DEEP_DEPTH if rows >= ROWS_FOR_DEEP_TREES else SHALLOW_DEPTH,
         "border_count": int(np.clip(BORDERS_IN_ALL // columns, *BORDER_LIMITS)),

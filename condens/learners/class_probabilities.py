@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy import special
 
 from condens.arrays import Array, Matrix, Vector
 from condens.learners.booster import Booster, cross_boost, quick_settings
-from condens.learners.class_stacking import stack_classifiers
+from condens.learners.class_stacking import balancing_shifts, stack_classifiers
 from condens.learners.custom_classifier import CustomClassifier
 from condens.learners.losses import CrossEntropy
 from condens.learners.network import Network
@@ -65,7 +66,6 @@ class ClassProbabilities:
         classes: int,
         task: Task,
         custom: Any,
-        *,
         location: Vector | None = None,
         given: Sequence[Matrix] = (),
     ) -> ClassProbabilities:
@@ -80,12 +80,26 @@ class ClassProbabilities:
             fits = _cross_fit_classifiers(x, labels, common, task, custom)
         tables = [*(_for_every_class(fit.held_out, common, classes) for fit in fits), *given]
         log_odds = np.array(tables).reshape(len(tables), len(x), classes)
-        stack = stack_classifiers(log_odds, _spline_basis(location, len(x)), labels, task)
+        basis = _spline_basis(location, len(x))
+        stack = stack_classifiers(log_odds, basis, labels, task)
+        if task.price_of_steps and fits and isinstance(fits[0].learner, Booster):
+            smooth = stack_classifiers(log_odds[1:], basis, labels, task)
+            gains = stack.log_probabilities(log_odds, basis)
+            gains -= smooth.log_probabilities(log_odds[1:], basis)
+            if not task.accepts_steps(gains[np.arange(len(x)), labels]):
+                fits, stack = fits[1:], smooth
 
         used = [k for k in range(len(fits)) if stack.weights[k] > 0]
         weights = np.r_[stack.weights[used], stack.weights[len(fits) :]]
         learners = tuple(fits[k].learner for k in used)
-        return cls(learners, common, weights, stack.intercepts, stack.spline)
+        fitted = cls(learners, common, weights, stack.intercepts, stack.spline)
+        # The average of the folds' learners does not keep the classes' totals, as each did.
+        shifts = balancing_shifts(fitted.predict(x, location, given), labels, task)
+        return replace(fitted, intercepts=stack.intercepts + shifts)
+
+    @property
+    def given_count(self) -> int:
+        return len(self.weights) - len(self.learners)
 
     @property
     def label(self) -> str:
@@ -93,7 +107,7 @@ class ClassProbabilities:
         return " and ".join(names) or "none improved on the instrument"
 
     def predict(
-        self, x: Matrix, *, location: Vector | None = None, given: Sequence[Matrix] = ()
+        self, x: Matrix, location: Vector | None = None, given: Sequence[Matrix] = ()
     ) -> Matrix:
         """Rows by classes. `location` and `given` are needed if the fit had them."""
         learner_weights, given_weights = np.split(self.weights, [len(self.learners)])

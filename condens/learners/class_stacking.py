@@ -14,6 +14,7 @@ SPLINE_PENALTY = 2.0
 # Added to each class's count, so that a level that a fold lacks is still possible.
 PRIOR_COUNT = 0.25
 MOST_ITERATIONS = 150
+BALANCING_ROUNDS = 10
 
 
 class ClassCoefficients(NamedTuple):
@@ -23,11 +24,28 @@ class ClassCoefficients(NamedTuple):
     intercepts: Vector
     spline: Matrix
 
+    def log_probabilities(self, log_odds: Array, basis: Matrix) -> Matrix:
+        logits = self.intercepts + np.tensordot(self.weights, log_odds, 1) + basis @ self.spline
+        return special.log_softmax(logits, axis=1)
+
 
 def class_proportions(labels: Vector, classes: int, task: Task) -> Vector:
     """The weighted proportion of each class, none of which is 0."""
     counts = np.bincount(labels, task.weights, classes) + PRIOR_COUNT
     return counts / counts.sum()
+
+
+def balancing_shifts(probabilities: Matrix, labels: Vector, task: Task) -> Vector:
+    """What to add to each class's log odds for its total to be the observed one.
+
+    It is found by iterative proportional fitting.
+    """
+    wanted = class_proportions(labels, probabilities.shape[1], task)
+    factors = np.ones(len(wanted))
+    for _ in range(BALANCING_ROUNDS):
+        shares = task.weights / (probabilities @ factors) @ probabilities
+        factors = wanted / shares * task.weights.sum()
+    return np.log(factors)
 
 
 def stack_classifiers(
@@ -46,9 +64,8 @@ def stack_classifiers(
         return ClassCoefficients(weights, intercepts, spline.reshape(-1, classes))
 
     def loss_and_gradient(theta: Vector) -> tuple[float, Vector]:
-        weights, intercepts, spline = unpack(theta)
-        logits = intercepts + np.tensordot(weights, log_odds, 1) + basis @ spline
-        log_probabilities = special.log_softmax(logits, axis=1)
+        weights, _, spline = coefficients = unpack(theta)
+        log_probabilities = coefficients.log_probabilities(log_odds, basis)
         penalty = WEIGHT_PENALTY * (weights @ weights) + SPLINE_PENALTY * (spline**2).sum()
         loss = penalty / 2 - (targets * log_probabilities).sum()
         error = totals * np.exp(log_probabilities) - targets

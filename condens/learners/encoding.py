@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.learners.factor_coding import FactorCoding
@@ -12,6 +15,9 @@ from condens.learners.task import Task
 from condens.state import stored
 
 ENCODING_FOLDS = 10
+# The training inputs are rounded to this. The learners would magnify the last digits, in which a
+# predictor's origin and unit still show.
+PRECISION = 2.0**-22
 
 
 @stored("encoder")
@@ -38,10 +44,12 @@ class Encoder:
                 codings.append(factor)
                 encoded.append(factor.encode_held_out(column, targets, task.weights, folds))
             else:
-                numeric = NumericCoding.fit(column)
+                numeric = NumericCoding.fit(column, targets[:, 0], task)
                 codings.append(numeric)
                 encoded.append(numeric.encode(column))
-        return cls(tuple(codings)), Inputs.of(encoded, len(task))
+        inputs = Inputs.of(encoded, len(task))
+        x, raw = (PRECISION * np.rint(each / PRECISION) for each in (inputs.x, inputs.raw))
+        return cls(tuple(codings)), replace(inputs, x=x, raw=raw)
 
     def encode(self, columns: Sequence[Vector], rows: int) -> Inputs:
         pairs = zip(self.columns, columns, strict=True)

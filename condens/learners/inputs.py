@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from condens.arrays import Matrix, Rows, Vector
 from condens.learners.task import as_columns
+from condens.state import stored
 
 
 @dataclass(frozen=True)
@@ -19,18 +20,28 @@ class EncodedPredictor:
     raw: Sequence[Vector] = ()
 
 
-@dataclass(frozen=True)
+@stored("inputs")
 class Inputs:
-    """In `x` a skewed predictor is transformed. `raw` has those predictors only standardised."""
+    """In `x` a skewed predictor is transformed. `raw` has those predictors only standardised.
+
+    Attributes
+    ----------
+    predictors
+        For each column of `x`, and then of `raw`, the position of the predictor that it codes.
+    """
 
     x: Matrix
     raw: Matrix
+    predictors: Vector
 
     @classmethod
     def of(cls, predictors: Sequence[EncodedPredictor], rows: int) -> Inputs:
         x = [column for predictor in predictors for column in predictor.x]
         raw = [column for predictor in predictors for column in predictor.raw]
-        return cls(as_columns(x, rows), as_columns(raw, rows))
+        positions = np.arange(len(predictors))
+        of_x = np.repeat(positions, [len(predictor.x) for predictor in predictors])
+        of_raw = np.repeat(positions, [len(predictor.raw) for predictor in predictors])
+        return cls(as_columns(x, rows), as_columns(raw, rows), np.r_[of_x, of_raw])
 
     def __len__(self) -> int:
         return len(self.x)
@@ -44,4 +55,4 @@ class Inputs:
         return np.column_stack([self.x, self.raw])
 
     def take(self, rows: Rows) -> Inputs:
-        return Inputs(self.x[rows], self.raw[rows])
+        return replace(self, x=self.x[rows], raw=self.raw[rows])

@@ -2,124 +2,191 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, optimize
 
 from condens.arrays import Matrix, Vector
-from condens.learners.task import Task
+from condens.learners.inputs import Inputs
+from condens.learners.ridge import KNOTS, design_matrix
+from condens.state import stored
 
-# Before tuning, a predictor's scale is INITIAL_SCALE * sqrt(importance + EVEN_IMPORTANCE / p),
-# for p predictors whose importances sum to 1.
-INITIAL_SCALE = 0.8
-EVEN_IMPORTANCE = 0.02
-INITIAL_LINE = 0.02
-INITIAL_NOISE = 0.1
-# The precisions of the normal priors on the parameters' logs, and the limits of those logs.
-SCALE_PRECISION = 0.5
-LINE_PRECISION = 0.05
-NOISE_PRECISION = 0.02
+# The centres of the normal priors on the parameters' logs. The squared scales sum to that of
+# PRIOR_SCALE, so that two typical rows are well correlated however many inputs there are.
+PRIOR_SCALE = 0.5
+PRIOR_TREND = 0.4
+PRIOR_NOISE = 0.3
+# Their precisions. The scales are held to one another more tightly than to the prior's centre.
+SCALE_PRECISION = 0.4
+MEAN_SCALE_PRECISION = 0.2
+TREND_PRECISION = 0.5
+NOISE_PRECISION = 0.3
+# Within these limits on the logs, the covariance can be factorised.
 LOG_SCALE_LIMITS = (-7, 3)
-LOG_LINE_LIMITS = (-12, 5)
+LOG_TREND_LIMITS = (-12, 5)
 LOG_NOISE_LIMITS = (-13, 7)
+# Tuning stops after this many steps, which is where accuracy levels off.
 TUNING_OPTIONS = {"maxfun": 25, "ftol": 1e-4}
+# The inputs' importances count half in the prior at this many rows, and never more than this.
+ROWS_FOR_HALF_TRUST = 100
+MOST_TRUST = 0.98
+# When a shear is added, this fraction of the mean squared scale is added to each.
+SECOND_CHANCE = 0.3
 # A constant target has no variance, whose log is needed.
 LEAST_SUM_OF_SQUARES = 1e-300
+# The kinds of term in the trend, which index `Kernel.trend`.
+LINE, RAW_LINE, CURVE = range(3)
 
 
-@dataclass(frozen=True)
+@stored("kernel")
 class Kernel:
-    """``k(a, b) = matern(a * scales, b * scales) + line * (a @ b + 1)``, plus `noise` if a is b."""
+    """``k(a, b) = matern(a @ metric, b @ metric) + sum(v[t] f[t](a) f[t](b)) + 1``, plus `noise`.
+
+    The f[t] are the `trend_terms`: lines and curves in single inputs. A term in input j has the
+    variance ``v[t] = trend[its kind] * scales[j]**2``, so one number says how much j matters.
+
+    Attributes
+    ----------
+    shear
+        Inputs by inputs and flattened, or else empty. It lets the surface bend along sums and
+        differences of inputs, such as the ratio of two that are on log scales.
+    """
 
     scales: Vector
-    line: float
+    trend: Vector
     noise: float
+    shear: Vector
 
     @classmethod
-    def from_importance(cls, importance: Vector) -> Kernel:
-        scales = INITIAL_SCALE * np.sqrt(importance + EVEN_IMPORTANCE / len(importance))
-        return cls(scales, INITIAL_LINE, INITIAL_NOISE)
+    def prior(cls, importance: Vector, rows: int) -> Kernel:
+        """The scales follow the inputs' importances, the more so the more `rows` showed them."""
+        count = len(importance)
+        trust = min(rows / (rows + ROWS_FOR_HALF_TRUST), MOST_TRUST)
+        shares = (1 - trust) / count + trust * importance / importance.sum()
+        trend = np.full(3, PRIOR_TREND * count)
+        return cls(PRIOR_SCALE * np.sqrt(shares), trend, PRIOR_NOISE, shear=np.empty(0))
 
-    @classmethod
-    def from_logs(cls, logs: Vector) -> Kernel:
-        line, noise = np.exp(logs[-2:])
-        return cls(np.exp(logs[:-2]), line, noise)
+    def sheared(self) -> Kernel:
+        """A start for tuning a shear too.
+
+        No scale is left near 0, where it has no gradient: an input that acts only together with
+        another shows its worth once that other is found.
+        """
+        scales = np.sqrt(self.scales**2 + SECOND_CHANCE * np.mean(self.scales**2))
+        return replace(self, scales=scales, shear=np.zeros(len(scales) ** 2))
 
     @property
-    def logs(self) -> Vector:
-        return np.log(np.r_[self.scales, self.line, self.noise])
+    def parameters(self) -> Vector:
+        return np.r_[np.log(np.r_[self.scales, self.trend, self.noise]), self.shear]
 
-    def covariance(self, x: Matrix) -> Matrix:
-        """Rows by rows, without the noise."""
-        scaled = x * self.scales
-        return matern(scaled, scaled) + self.line * (x @ x.T + 1)
+    def with_parameters(self, parameters: Vector) -> Kernel:
+        scales, trend, noise, shear = np.split(parameters, np.cumsum([len(self.scales), 3, 1]))
+        return Kernel(np.exp(scales), np.exp(trend), float(np.exp(noise[0])), shear)
 
-    def left_out_errors(self, x: Matrix, task: Task, targets: Matrix) -> Matrix:
-        """Each row's error when predicted from the others, for several targets at once."""
-        inverse, _ = invert_with_noise(self.covariance(x), self.noise)
-        return task.left_out_errors(inverse, targets - targets.mean(axis=0))
+    @cached_property
+    def metric(self) -> Matrix:
+        """``diag(scales) @ (I + shear / sqrt(p))``, for p inputs."""
+        count = len(self.scales)
+        shear = self.shear.reshape(count, count) if len(self.shear) else 0
+        return self.scales[:, None] * (np.eye(count) + shear / np.sqrt(count))
 
-    def tuned(
-        self, x: Matrix, target: Vector, prior: Kernel, precisions: Vector | None = None
-    ) -> Kernel:
-        """Climb the marginal likelihood from here, under a weak prior centred on `prior`.
+    def term_variances(self, inputs: Inputs) -> Vector:
+        kinds, columns = _kinds_and_columns(inputs)
+        return self.trend[kinds] * self.scales[columns] ** 2
 
-        Each row's noise is divided by its entry in `precisions`, if there are any.
-        """
-        centre = prior.logs
-        precision = np.r_[np.full(x.shape[1], SCALE_PRECISION), LINE_PRECISION, NOISE_PRECISION]
-        linear_kernel = x @ x.T + 1
-        centred = target - np.average(target, weights=precisions)
+    def covariance(self, a: Inputs, b: Inputs) -> Matrix:
+        """Rows of a by rows of b, without the noise."""
+        covariance = matern(a.x @ self.metric, b.x @ self.metric)
+        covariance += (trend_terms(a) * self.term_variances(a)) @ trend_terms(b).T + 1
+        return covariance
 
-        def penalised_loss(logs: Vector) -> tuple[float, Vector]:
-            loss, gradient = Kernel.from_logs(logs)._marginal_loss(
-                x, centred, linear_kernel, precisions
-            )
-            prior_gradient = precision * (logs - centre)
-            return loss + prior_gradient @ (logs - centre) / 2, gradient + prior_gradient
+    def variance(self, inputs: Inputs) -> Vector:
+        """The diagonal of `covariance`."""
+        return 2 + trend_terms(inputs) ** 2 @ self.term_variances(inputs)
 
-        limits = [LOG_SCALE_LIMITS] * x.shape[1] + [LOG_LINE_LIMITS, LOG_NOISE_LIMITS]
+    def precision(self, inputs: Inputs, weights: Vector) -> Matrix:
+        """The inverse of the rows' covariance, with each row's noise divided by its weight."""
+        inverse, _ = invert_with_noise(self.covariance(inputs, inputs), self.noise / weights)
+        return inverse
+
+    def tuned(self, inputs: Inputs, target: Vector, weights: Vector, prior: Kernel) -> Kernel:
+        """Climb from here to the posterior's mode, under normal priors centred on `prior`."""
+        count, shears = len(self.scales), len(self.shear)
+        centre = np.r_[prior.parameters, np.zeros(shears)]
+        precision = np.repeat(
+            [SCALE_PRECISION, TREND_PRECISION, NOISE_PRECISION, 1], [count, 3, 1, shears]
+        )
+        centred = target - np.average(target, weights=weights)
+        terms = trend_terms(inputs)
+
+        def penalised_loss(parameters: Vector) -> tuple[float, Vector]:
+            kernel = self.with_parameters(parameters)
+            loss, gradient = kernel.marginal_loss(inputs, terms, centred, weights)
+            away = parameters - centre
+            pull = precision * away
+            pull[:count] -= (SCALE_PRECISION - MEAN_SCALE_PRECISION) * away[:count].mean()
+            return loss + pull @ away / 2, gradient + pull
+
+        limits = [LOG_SCALE_LIMITS] * count + [LOG_TREND_LIMITS] * 3 + [LOG_NOISE_LIMITS]
         result = optimize.minimize(
             penalised_loss,
-            self.logs,
+            self.parameters,
             jac=True,
             method="L-BFGS-B",
-            bounds=limits,
+            bounds=limits + [(None, None)] * shears,
             options=TUNING_OPTIONS,
         )
-        return Kernel.from_logs(result.x)
+        return self.with_parameters(result.x)
 
-    def _marginal_loss(
-        self, x: Matrix, z: Vector, linear_kernel: Matrix, precisions: Vector | None
+    def marginal_loss(
+        self, inputs: Inputs, terms: Matrix, z: Vector, weights: Vector
     ) -> tuple[float, Vector]:
         """Minus the log marginal likelihood at the best overall variance v, and its gradient.
 
         For n rows of covariance K, and ``alpha = inv(K) @ z``, v is ``alpha @ z / n`` and the loss
-        is ``(n log v + log det K) / 2``. Its derivative in a parameter's log is
-        ``sum(W * dK) / 2``, where ``W = inv(K) - outer(alpha, alpha) / v``.
+        is ``(n log v + log det K) / 2``. Its derivative in a parameter is ``sum(W * dK) / 2``,
+        where ``W = inv(K) - outer(alpha, alpha) / v``.
         """
-        scaled = x * self.scales
-        r = _matern_distances(scaled, scaled)
+        points = inputs.x @ self.metric
+        weighted_terms = terms * np.sqrt(self.term_variances(inputs))
+        r = _matern_distances(points, points)
         decay = np.exp(-r)
         slope = (1 + r) * decay
-        covariance = slope + r * r / 3 * decay + self.line * linear_kernel
-        noise = self.noise if precisions is None else self.noise / precisions
-        inverse, log_det = invert_with_noise(covariance, noise)
+        covariance = slope + r * r / 3 * decay + weighted_terms @ weighted_terms.T + 1
+        inverse, log_det = invert_with_noise(covariance, self.noise / weights)
         alpha = inverse @ z
         variance = max(float(alpha @ z), LEAST_SUM_OF_SQUARES) / len(z)
 
         w = inverse
         w -= np.outer(alpha, alpha / variance)
-        # In the log of scale j, dK is -5/3 * slope * (scaled[a, j] - scaled[b, j])**2.
+        kinds, columns = _kinds_and_columns(inputs)
+        by_term = (weighted_terms * (w @ weighted_terms)).sum(axis=0) / 2
+        # Moving point a changes the Matern part of K[a, b] by -5/3 * slope * (a - b).
         slope *= w
-        half_squares = slope.sum(axis=1) @ scaled**2 - (scaled * (slope @ scaled)).sum(axis=0)
-        by_scale = -5 / 3 * half_squares
-        by_line = self.line * np.vdot(w, linear_kernel) / 2
-        by_noise = (
-            self.noise * (np.trace(w) if precisions is None else np.diag(w) @ (1 / precisions)) / 2
-        )
-        return (len(z) * np.log(variance) + log_det) / 2, np.r_[by_scale, by_line, by_noise]
+        by_metric = -5 / 3 * inputs.x.T @ (slope.sum(axis=1)[:, None] * points - slope @ points)
+        by_scale = 2 * np.bincount(columns, by_term) + (by_metric * self.metric).sum(axis=1)
+        by_noise = self.noise * (np.diag(w) / weights).sum() / 2
+        gradient = np.r_[by_scale, np.bincount(kinds, by_term), by_noise]
+        if len(self.shear):
+            by_shear = self.scales[:, None] * by_metric / np.sqrt(len(self.scales))
+            gradient = np.r_[gradient, by_shear.ravel()]
+        return (len(z) * np.log(variance) + log_det) / 2, gradient
+
+
+def trend_terms(inputs: Inputs) -> Matrix:
+    """A line in each input, a line in each untransformed predictor, and each input's curves."""
+    return design_matrix(inputs.both, curved=np.arange(inputs.x.shape[1]))
+
+
+def _kinds_and_columns(inputs: Inputs) -> tuple[Vector, Vector]:
+    """For each of the `trend_terms`, its kind and the column of `inputs.x` that it belongs to."""
+    count = inputs.x.shape[1]
+    of_x, of_raw = np.split(inputs.predictors, [count])
+    columns = np.arange(count), np.searchsorted(of_x, of_raw), np.arange(count).repeat(len(KNOTS))
+    kinds = np.repeat([LINE, RAW_LINE, CURVE], [len(each) for each in columns])
+    return kinds, np.concatenate(columns)
 
 
 def matern(a: Matrix, b: Matrix) -> Matrix:

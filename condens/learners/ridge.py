@@ -29,15 +29,15 @@ class Ridge:
     @classmethod
     def fit(cls, x: Matrix, target: Vector, task: Task, curved: Vector) -> CrossFit[Ridge]:
         """Choose the penalty by leaving out each row; or each fold, if rows come in units."""
-        path = _RidgePath(_design_matrix(x, curved), target, task.weights)
+        path = _RidgePath(design_matrix(x, curved), target, task.weights)
         if task.has_units:
             errors = np.empty((len(x), len(PENALTIES)))
             for fold in task.folds:
                 train, test = fold.train, fold.test
                 other = _RidgePath(
-                    _design_matrix(x[train], curved), target[train], task.weights[train]
+                    design_matrix(x[train], curved), target[train], task.weights[train]
                 )
-                errors[test] = target[test, None] - other.predict(_design_matrix(x[test], curved))
+                errors[test] = target[test, None] - other.predict(design_matrix(x[test], curved))
         else:
             errors = path.leave_one_out_errors()
         best = (task.weights @ errors**2).argmin()
@@ -46,7 +46,7 @@ class Ridge:
         return CrossFit(ridge, target - errors[:, best])
 
     def predict(self, x: Matrix) -> Vector:
-        return _design_matrix(x, self.curved) @ self.coefficients + self.intercept
+        return design_matrix(x, self.curved) @ self.coefficients + self.intercept
 
 
 class _RidgePath:
@@ -81,5 +81,5 @@ def basis_functions(x: Matrix) -> Matrix:
     return steps.reshape(len(x), x.shape[1] * len(KNOTS))
 
 
-def _design_matrix(x: Matrix, curved: Vector) -> Matrix:
+def design_matrix(x: Matrix, curved: Vector) -> Matrix:
     return np.column_stack([x, CURVE_SCALE * basis_functions(x[:, curved])])

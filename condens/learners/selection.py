@@ -8,14 +8,11 @@ from scipy import optimize
 from condens.arrays import Matrix, Vector
 from condens.learners.task import Task
 
-# A regression is dropped if it has at most this fraction of the stack's total weight.
+# The precision of the prior that the weights of a stack are equal. On few rows, fitted weights
+# do worse than a plain average.
+WEIGHT_PRECISION = 10.0
+# A regression with no more of the stack's weight than this is not worth its time in predicting.
 LEAST_WEIGHT = 0.02
-# A larger stack must lower the squared error by this many standard errors, and by this fraction:
-# the smooth regressions against a constant, and then with the trees against without them.
-STANDARD_ERRORS = 1.0
-LEAST_GAIN_OF_SMOOTH = 0.002
-LEAST_GAIN_OF_TREES = 0.005
-NNLS_ITERATIONS = 100
 
 
 @dataclass(frozen=True)
@@ -27,38 +24,34 @@ class SelectedRegressions:
 
 
 def select_regressions(
-    predictions: Matrix, is_tree: Vector, target: Vector, task: Task
+    predictions: Matrix, has_steps: Vector, target: Vector, task: Task
 ) -> SelectedRegressions:
-    """Keep the columns of `predictions` that have weight in a significantly better stack.
-
-    Trees put steps into every curve, so they must improve on the smooth regressions.
-    """
-    everything = np.ones(len(is_tree), bool)
-    selected = _stack(predictions, ~everything, target, task)
-    trials = ((~is_tree, LEAST_GAIN_OF_SMOOTH), (everything, LEAST_GAIN_OF_TREES))
-    for allowed, least_gain in trials:
-        trial = _stack(predictions, allowed, target, task)
-        before = (target - selected.stacked) ** 2
-        after = (target - trial.stacked) ** 2
-        least = least_gain * task.mean(before)
-        if task.resampling.is_significant(before - after, STANDARD_ERRORS, least):
-            selected = trial
-    return selected
+    """Keep the columns of `predictions` that have weight, unless they do not pay for steps."""
+    smooth = _stack(predictions, ~has_steps, target, task)
+    if not has_steps.any():
+        return smooth
+    with_steps = _stack(predictions, np.ones(len(has_steps), bool), target, task)
+    before, after = (target - smooth.stacked) ** 2, (target - with_steps.stacked) ** 2
+    # In nats, were the errors normal.
+    gains = (before - after) / (2 * task.mean(before) or 1)
+    return with_steps if task.accepts_steps(gains) else smooth
 
 
 def _stack(predictions: Matrix, allowed: Vector, target: Vector, task: Task) -> SelectedRegressions:
     """Fit ``m + sum(a[j] * (predictions[j] - m))`` by least squares, with m the target's mean.
 
-    Each a[j] is at least 0, and is 0 unless column j is allowed.
+    Each a[j] is at least 0, and is drawn toward an equal share. It is 0 unless j is allowed.
     """
     mean = task.mean(target)
     coefficients = np.zeros(len(allowed))
     if allowed.any():
+        columns, centred = predictions[:, allowed] - mean, target - mean
+        count = columns.shape[1]
+        prior = np.sqrt(WEIGHT_PRECISION * task.mean((centred - columns.mean(axis=1)) ** 2))
         root_weights = np.sqrt(task.weights)
         coefficients[allowed], _ = optimize.nnls(
-            (predictions[:, allowed] - mean) * root_weights[:, None],
-            (target - mean) * root_weights,
-            maxiter=NNLS_ITERATIONS,
+            np.vstack([columns * root_weights[:, None], prior * np.eye(count)]),
+            np.r_[centred * root_weights, np.full(count, prior / count)],
         )
     return SelectedRegressions(
         kept=coefficients > LEAST_WEIGHT * coefficients.sum(),

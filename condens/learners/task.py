@@ -13,6 +13,8 @@ from condens.learners.work import Work
 from condens.resampling import Folds, Resampling
 
 FOLDS = 4
+# A learner that makes steps in a curve must gain more than its price, by this many standard errors.
+STEP_STANDARD_ERRORS = 2.0
 
 Learner = TypeVar("Learner", covariant=True)
 
@@ -21,14 +23,20 @@ Learner = TypeVar("Learner", covariant=True)
 class Task:
     """The training rows' weights, capped and with a mean of 1, and the folds of every stage.
 
-    `precisions` is not None if the rows' targets differ in their noise. They are then in the
-    weights too.
+    Attributes
+    ----------
+    precisions
+        Given if the rows' targets differ in their noise. They are then in the weights too.
+    price_of_steps
+        The nats a row that trees or neighbours must gain, since they put steps into every curve.
+        It is infinite if curves must be smooth.
     """
 
     resampling: Resampling
     folds: Folds
     work: Work
     precisions: Vector | None = None
+    price_of_steps: float = 0.0
 
     @classmethod
     def of(cls, resampling: Resampling, work: Work, *, cap: bool = True) -> Task:
@@ -46,9 +54,26 @@ class Task:
         return self.resampling.weights
 
     @property
+    def target_precisions(self) -> Vector:
+        return np.ones(len(self)) if self.precisions is None else self.precisions
+
+    @property
     def has_units(self) -> bool:
         """Whether some rows must be held out together, so that leaving one out will not do."""
         return self.resampling.units is not None
+
+    @property
+    def quiet(self) -> Task:
+        """The same task for a further fit, which has no room in the progress bar."""
+        return replace(self, work=replace(self.work, bar=None))
+
+    def accepts_steps(self, gains: Vector) -> bool:
+        """Whether these gains in the rows' log-likelihood pay for steps, if those have a price."""
+        if not self.price_of_steps:
+            return True
+        if np.isinf(self.price_of_steps):
+            return False
+        return self.resampling.is_significant(gains - self.price_of_steps, STEP_STANDARD_ERRORS)
 
     def evidence(self, values: Vector) -> float:
         """How many independent rows would say as much of these values' mean and spread."""
@@ -76,13 +101,14 @@ class Task:
     def take(self, rows: Rows) -> Task:
         """Some of the rows, each with the weight and the fold that it has here."""
         precisions = None if self.precisions is None else self.precisions[rows]
-        return Task(self.resampling.take(rows), self.folds.take(rows), self.work, precisions)
+        resampling, folds = self.resampling.take(rows), self.folds.take(rows)
+        return replace(self, resampling=resampling, folds=folds, precisions=precisions)
 
     def with_precisions(self, precisions: Vector) -> Task:
         """The same rows and folds, for targets whose noise has these relative precisions."""
         precisions = precisions / self.mean(precisions)
         resampling = replace(self.resampling, weights=self.weights * precisions)
-        return Task(resampling, self.folds, self.work, precisions)
+        return replace(self, resampling=resampling, precisions=precisions)
 
     def mean(self, values: Vector) -> float:
         return self.resampling.mean(values)

@@ -69,7 +69,7 @@ def _integral_of_square(distribution: Distribution) -> Vector:
         tolerance=TOLERANCE,
     )
     of_density = np.where(unconverged > MOST_UNCONVERGED * total, np.inf, total)
-    return of_density + (distribution.mass(atoms) ** 2).sum(axis=0)
+    return of_density + (distribution.mass(distribution.atoms()) ** 2).sum(axis=0)
 
 
 def _squares(mesh: Mesh, step: float) -> Matrix:
@@ -130,7 +130,7 @@ def _integrate_panels(
     width = upper - lower
     first, last = np.nextafter(lower, upper), np.nextafter(upper, lower)
     points = np.clip(lower + FEJER.nodes * width, first, last)
-    heights = np.where(part.measure.has_mass(points), 0, part.pdf(points))
+    heights = np.where(part.has_mass(points), 0, part.pdf(points))
     with np.errstate(over="ignore", invalid="ignore"):
         value, error = FEJER(heights**2, width)
         probability, _ = FEJER(heights, width)

@@ -60,6 +60,8 @@ def plot(
         x_scale.apply(panel, "x")
         response.scale.apply(panel, "y", pad=THICKEST_BAND / 2 if masses else 0)
         notes += [_band_note(response.scale.label, masses), response.below_zero_note(predicted)]
+        if response.measure.has_limits:
+            notes.append("The point mass at a row's limit is not drawn.")
         notes.append(mark_follow_up(panel, "y", model, response.scale))
     return finish(axes, notes)
 

@@ -51,7 +51,13 @@ def _new_grid(model: Model, margin: int | None) -> Vector:
     limits = model.seen_range
     if limits is None:
         points = covering_grid(*_column(model, margin))
-        return points if model.training is None else refined(points, _probes(model, margin))
+        if model.training is None:
+            return points
+        probes = _probes(model, margin)
+        if model.measure.has_limits:
+            # A column at one row's limit would hold a probability among other rows' densities.
+            return np.setdiff1d(refined_within(points, probes), probes.own_atoms())
+        return refined(points, probes)
     points = grid_within(*_column(model, margin), limits.lowest, limits.end)
     if model.training is None or len(points) < 2:
         return points
@@ -107,8 +113,8 @@ def warn_if_unresolved(
 ) -> None:
     """Warn of rows that the default grid misses, given their "pdf", "logpdf" or "cdf" on it."""
     measure = predictions.measure
-    if predictions.model.seen_range is not None:
-        return  # The grid ends with the follow-up, whatever probability lies beyond.
+    if predictions.model.seen_range is not None or measure.has_limits:
+        return  # The grid leaves out what lies beyond the follow-up, or on a row's limit.
     if measure.levels or measure.simplex or (method == "cdf" and measure.period):
         return
     if method == "cdf":

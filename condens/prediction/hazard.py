@@ -56,7 +56,7 @@ def _far_hazard(distribution: Distribution, y: Vector) -> Vector:
     rate = (before - after) / ((y + step) - (y - step))
     ratio = WEIGHTS @ np.exp(distribution.logpdf(y + NODES[:, None] / rate) - here) / rate
     found = np.where(-here > LARGEST_LOG_DENSITY, rate, 1 / ratio)
-    return np.where((rate > 0) & ~measure.has_mass(y), found, np.nan)
+    return np.where((rate > 0) & ~distribution.has_mass(y), found, np.nan)
 
 
 def _lattice_ratio(distribution: Distribution, y: Vector) -> Vector:

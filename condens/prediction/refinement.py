@@ -125,15 +125,17 @@ class _Table:
 
     def __init__(self, distribution: Distribution, points: Vector) -> None:
         self.distribution, self.measure = distribution, distribution.measure
-        self.atoms = np.array(self.measure.atoms)
-        self.masses = distribution.mass(self.atoms[:, None])
+        self.atoms = distribution.atoms()
+        self.masses = distribution.mass(self.atoms)
         self.points = points
         self.density, self.below = self._evaluate(points)
 
     def _evaluate(self, points: Vector) -> tuple[Matrix, Matrix]:
         column = points[:, None]
-        density = np.where(np.isin(column, self.atoms), 0, self.distribution.pdf(column))
-        below = self.distribution.cdf(column) - (column >= self.atoms) @ self.masses
+        density, below = self.distribution.pdf(column), self.distribution.cdf(column)
+        for atom, mass in zip(self.atoms, self.masses, strict=True):
+            density[column == atom] = 0
+            below -= mass * (column >= atom)
         if period := self.measure.period:
             # The CDF describes the turn about the mean, which need not be the grid's.
             below += self.distribution.cdf(column - period) + self.distribution.cdf(column + period)

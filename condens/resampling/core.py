@@ -269,6 +269,10 @@ class Resampling:
         mean, error = self.capped.mean_and_error(gains, corrected=False)
         return bool(mean > max(errors * error, least))
 
+    def is_negligible(self, gains: Vector, errors: float, least: float) -> bool:
+        """Whether the mean gain is not significant, and is significantly below `least`."""
+        return not self.is_significant(gains, errors) and self.is_significant(least - gains, errors)
+
     def independent_terms(self) -> tuple[Vector, Vector]:
         """Each cluster's weight and number of draws; or each row's, if there are no clusters."""
         return self._by_cluster(self.weights, self.clusters)

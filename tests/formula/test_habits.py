@@ -25,6 +25,11 @@ def d(d):
     return d.assign(t=times, p=d.k / 12, w=d.k, id=np.arange(60) // 3, m=d.x.where(d.k > 3))
 
 
+@pytest.mark.parametrize("model", [cadet, cadet_forest])
+def test_a_tree_refuses_a_smooth_term(model, d):
+    assert "Write x in its place" in message(model, "y ~ s(x) + k", d)
+
+
 def codes(column):
     return pd.factorize(column, sort=True)[0]
 

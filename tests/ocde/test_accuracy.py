@@ -45,7 +45,7 @@ def test_a_point_mass_gets_its_probability_and_leaves_no_spike_beside_it(train, 
 
 
 def test_a_top_code_gets_the_censored_tail(train, test):
-    found = ocde("capped ~ x", train[:390]).predict(test, at=[1.5])[1.5]
+    found = ocde("capped ~ x", train).predict(test, at=[1.5])[1.5]
     assert np.abs(found - TRUTHS["normal"](test["x"]).sf(1.5)).mean() < 0.04
 
 

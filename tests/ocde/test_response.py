@@ -81,12 +81,38 @@ def test_options_override_what_is_detected(few):
     assert "from -1 to 500" in response_of("gamma", support=(-1, 500))
 
 
-def test_a_positive_response_gets_no_negative_quantile_unless_its_support_is_opened(few):
-    data = few.assign(y=5 + few["normal"])
-    assert (ocde("y ~ x", data).predict(type="quantile", at=[0, 1e-12]) >= 0).all(axis=None)
-    opened = ocde("y ~ x", data, support=(None, None))
+def test_a_response_that_stops_at_0_gets_no_negative_quantile_unless_its_support_is_opened(few):
+    assert (ocde("gamma ~ x", few).predict(type="quantile", at=[0, 1e-12]) >= 0).all(axis=None)
+    opened = ocde("gamma ~ x", few, support=(None, None))
     assert np.isfinite(opened.predict(type="log_density", at=[-1])).all(axis=None)
+
+
+def test_a_response_that_is_positive_by_chance_keeps_some_mass_below_0():
+    rng = np.random.default_rng(0)
+    rows = {"x": rng.random(40), "y": rng.normal(2.3, 1, 40)}
+    assert rows["y"].min() > 0
+    assert 0.002 < ocde("y ~ x", rows).predict(type="cdf", at=[0])[0].mean() < 0.05
+    assert not ocde("y ~ x", rows, support=(0, None)).predict(type="cdf", at=[0]).any(axis=None)
 
 
 def test_zeros_read_as_continuous_have_a_finite_density(few):
     assert np.isfinite(ocde("zeros ~ x", few, atoms=None).score(few, "log"))
+
+
+def test_a_commoner_reading_of_a_coarse_instrument_is_no_point_mass():
+    readings = np.r_[np.arange(60), np.arange(0, 60, 4), [30] * 5]
+    y = (1.34 * readings).round(1)
+    assert ocde("y ~ 1", {"y": y}).predict(type="distribution").measure.atoms == ()
+
+
+def test_ounces_written_as_pounds_are_no_point_masses():
+    rng = np.random.default_rng(0)
+    pounds = rng.normal(7.3, 1.2, 1000)
+    y = np.where(rng.random(1000) < 0.8, (16 * pounds).round() / 16, pounds).round(2)
+    assert ocde("y ~ 1", {"y": y}).predict(type="distribution").measure.atoms == ()
+
+
+def test_a_smooth_term_ignores_heaps_but_not_a_floor(few):
+    y = np.where(few.index % 2, np.resize([2.1, 3.7, 9.3, 0, 0], 150), few["gamma"])
+    for formula, atoms in (("y ~ x", (0, 2.1, 3.7, 9.3)), ("y ~ s(x)", (0,))):
+        assert ocde(formula, few.assign(y=y)).predict(type="distribution").measure.atoms == atoms

@@ -121,6 +121,8 @@ def fits():
         ),
         "forest_bars_mixture": cadet_forest("y ~ z | x", few, n_trees=3, combine="mixture"),
         "ocde_censored": ocde(f"{CENSORED} ~ x + g", d[:300]),
+        "ocde_limits": ocde("pmin(steps, e) ~ x", few, support=(None, "e")),
+        "ocde_tobit": ocde("pmax(wave, 0) ~ x + z + e", d[:200]),
         "ocde_ordered": ocde("grade ~ x", few),
         "forest_pooled": cadet_forest("rain ~ x + z", tied, "zero_gamma", n_trees=3),
         "forest_mixture": cadet_forest("angle ~ x", few, "von_mises", n_trees=3, combine="mixture"),

@@ -35,6 +35,11 @@ NEW_IN_FORMAT_2 = {
     "regressor_coding",
     "regressors",
     "regression_criterion",
+    "inputs",
+    "kernel",
+    "uncertainty",
+    "ocde.last_check",
+    "ocde.row_limits",
 }
 
 

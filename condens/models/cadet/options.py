@@ -12,6 +12,7 @@ from condens.errors import InputError, check_choice, check_count, check_positive
 from condens.families import Family
 from condens.families.candidates import is_auto, resolved
 from condens.formula import Frame
+from condens.formula.habits import pointer
 from condens.formula.monotone import directions
 from condens.formula.roles import Roles
 from condens.models.cadet.forest_size import check_forest_size
@@ -47,6 +48,9 @@ class CadetOptions(Options):
     def _checked(self, frame: Frame) -> Self:
         if not isinstance(self.shrink, bool | np.bool_):
             raise InputError(f"shrink must be True or False, not {self.shrink!r}.")
+        for call in frame.design.smooth_terms:
+            advice = pointer(call, frame.table.columns)
+            raise InputError(f'"{call.label}" cannot be used in a tree, which has steps. {advice}')
         monotone = None
         if directions(frame.design, self.monotone).any():
             monotone = {name: int(sign) for name, sign in (self.monotone or {}).items() if sign}

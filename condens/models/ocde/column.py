@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from condens.learners.encoding import Encoder
 from condens.learners.inputs import Inputs
 from condens.learners.task import Task
 from condens.learners.work import Work
+from condens.models.ocde import defaults
 from condens.models.ocde.response import ResponseSpec
 from condens.observations import Observations
 from condens.resampling import Resampling
@@ -55,6 +56,11 @@ class ColumnModel(ABC):
     def classifier_label(self) -> str:
         """What the classifier is, for reports."""
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether it holds training rows, in order to predict."""
+        return False
+
     def inputs(self, frame: Frame, earlier: Sequence[Vector]) -> Inputs:
         return self.encoder.encode([*frame.columns, *earlier], len(frame))
 
@@ -66,7 +72,16 @@ def column_task(frame: Frame, resampling: Resampling, work: Work) -> Task:
     are divided, and a cap would then lose events.
     """
     has_censored_counts = frame.observations.is_censored and frame.resampling.divisible is not None
-    return Task.of(resampling, work, cap=not has_censored_counts)
+    task = Task.of(resampling, work, cap=not has_censored_counts)
+    return replace(task, price_of_steps=_price_of_steps(frame))
+
+
+def _price_of_steps(frame: Frame) -> float:
+    if frame.design.smooth_terms:
+        return np.inf
+    predictors = zip(frame.design.predictors, frame.columns, strict=True)
+    curves = sum(each.kind != "factor" and len(pd.unique(x)) > 2 for each, x in predictors)
+    return defaults.PRICE_OF_STEPS if 0 < curves <= defaults.MOST_PREDICTORS_OF_A_CHART else 0.0
 
 
 def fit_encoder(

@@ -1,4 +1,4 @@
-"""The figures by which a summary judges the odds: their held-out gain, and the modes they make."""
+"""The figures by which a summary judges the odds: their gain, and the modes that they make."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from condens.arrays import Vector
 from condens.distributions import Distribution
 from condens.resampling import Resampling
 
+# The fit itself is judged on at most this many random training rows.
+OWN_ROWS = 20_000
 # Modes are counted in at most this many random rows.
 MODE_ROWS = 300
 # They are looked for at these quantiles, and at as many even points over the same range.
@@ -19,8 +21,8 @@ MODE_PROBABILITIES = np.linspace(0.002, 0.998, 100)
 PROMINENCE = 0.1
 
 
-class HeldOutParts(NamedTuple):
-    """For each training row, out of sample: two log densities, and the odds' integral.
+class DensityParts(NamedTuple):
+    """For each row: two log densities, and the odds' integral.
 
     For a vector response, the logs are sums over the columns and the integral is their product.
     """
@@ -45,13 +47,26 @@ class Multimodality:
 
 
 @dataclass(frozen=True)
+class OwnRows:
+    """The fit itself, and not a refit, on its training rows.
+
+    `means` are the predicted and the observed one, if the response has both.
+    """
+
+    parts: DensityParts
+    resampling: Resampling
+    means: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
 class OddsDiagnostics:
     """What a summary shows only if the fit has its training rows.
 
     `multimodality` is None for a factor or a vector, whose values have no order.
     """
 
-    held_out: HeldOutParts
+    own_rows: OwnRows
+    held_out: DensityParts
     held_out_label: str
     resampling: Resampling
     multimodality: Multimodality | None
@@ -68,9 +83,10 @@ def count_modes(
     even = measure.nearest(np.linspace(quantiles[0], quantiles[-1], len(quantiles)))
     points = np.sort(np.vstack([quantiles, even]), axis=0)
     counts = []
-    for at, heights in zip(points.T, distribution.pdf(points).T, strict=True):
+    has_density = ~distribution.has_mass(points) | measure.discrete
+    for heights, wanted in zip(distribution.pdf(points).T, has_density.T, strict=True):
         # The zeros let a peak lie at either end.
-        curve = np.r_[0, heights[~np.isin(at, measure.atoms)], 0]
+        curve = np.r_[0, heights[wanted], 0]
         peaks, _ = find_peaks(curve, prominence=PROMINENCE * curve.max())
         counts.append(len(peaks))
     return np.array(counts)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import islice
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from condens.models.ocde.response_detection import MOST_ATOMS, Atoms
 from condens.models.options import Options
 from condens.state import stored
 
+# Each end is a number, or the name of a column.
+Support: TypeAlias = tuple[float | str, float | str]
+
 
 @stored("ocde_options")
 class OcdeOptions(Options):
@@ -29,7 +32,21 @@ class OcdeOptions(Options):
     instrument: InstrumentSpec | None
     classifier: Any
     atoms: Atoms
-    support: tuple[float, float] | None
+    support: Support | None
+
+    @property
+    def limit_columns(self) -> list[str]:
+        return [end for end in self.support or () if isinstance(end, str)]
+
+    @property
+    def fixed_support(self) -> tuple[float, float] | None:
+        """The support that all rows share, which is open where an end is a column."""
+        if self.support is None:
+            return None
+        lower, upper = self.support
+        return -np.inf if isinstance(lower, str) else lower, np.inf if isinstance(
+            upper, str
+        ) else upper
 
     @property
     def is_published(self) -> bool:
@@ -66,6 +83,10 @@ class OcdeOptions(Options):
         )
         if isinstance(options.atoms, tuple) and options.response == "discrete":
             raise InputError("Every value of a discrete response has mass. Leave out atoms=.")
+        if frame.design.smooth_terms:
+            options._check_can_be_smooth()
+        if options.limit_columns:
+            options._check_limits(frame)
         if options.is_published:
             options._check_published(frame)
         return options
@@ -77,6 +98,30 @@ class OcdeOptions(Options):
         if value and not self.is_published:
             raise InputError(f'{name} belongs to the paper\'s recipe. Add method="published".')
 
+    def _check_can_be_smooth(self) -> None:
+        refused = {
+            "a CADET instrument": isinstance(self.instrument, TreeInstrument),
+            "classifier=": self.classifier is not None,
+            'method="published"': self.is_published,
+        }
+        for what, found in refused.items():
+            if found:
+                raise InputError(
+                    f"s() asks for smooth curves, which {what} cannot ensure. Leave one out."
+                )
+
+    def _check_limits(self, frame: Frame) -> None:
+        refused = {
+            "Surv(), whose bounds can hold the limits": bool(frame.design.response.censoring),
+            "a response of several columns": frame.observations.is_vector,
+            "a factor response": bool(frame.design.response.levels),
+            "instrument=": self.instrument is not None,
+            'method="published"': self.is_published,
+        }
+        for what, found in refused.items():
+            if found:
+                raise InputError(f"A column in support= cannot be combined with {what}.")
+
     def _check_published(self, frame: Frame) -> None:
         instrument_choices = [self.debias, self.instrument is not None, self.support is not None]
         refused = {
@@ -84,7 +129,7 @@ class OcdeOptions(Options):
             "a censored or truncated response": bool(frame.design.response.censoring),
             "atoms": isinstance(self.atoms, tuple),
             "a CADET instrument": isinstance(self.instrument, TreeInstrument),
-            "an unbounded support": self.support is not None and np.isinf(self.support).any(),
+            "an unbounded support": np.isinf(self.fixed_support or ()).any(),
             "more than one of debias, support and instrument": instrument_choices.count(True) > 1,
         }
         for what, found in refused.items():
@@ -114,18 +159,23 @@ def _checked_atoms(atoms: Any) -> Atoms:
     return tuple(sorted({float(atom) for atom in listed})) or None
 
 
-def _checked_support(support: Any) -> tuple[float, float] | None:
+def _checked_support(support: Any) -> Support | None:
     if support is None:
         return None
-    ends = list(islice(support, 3)) if np.iterable(support) else []
+    ends = list(islice(support, 3)) if np.iterable(support) and not isinstance(support, str) else []
     if len(ends) == 2:
-        lower, upper = ends
-        lower = -np.inf if lower is None else lower
-        upper = np.inf if upper is None else upper
-        if _is_number(lower) and _is_number(upper) and lower < upper:
-            return float(lower), float(upper)
+        lower, upper = (
+            open_end if end is None else float(end) if _is_number(end) else end
+            for end, open_end in zip(ends, (-np.inf, np.inf), strict=True)
+        )
+        if _is_number(lower) and _is_number(upper):
+            if lower < upper:
+                return lower, upper
+        elif all(isinstance(end, str | float) for end in (lower, upper)):
+            return lower, upper
     raise InputError(
-        f"support must be a lower and a higher number, not {support!r}.\nTry (0, 1) or (0, None)."
+        f"support must be a lower and a higher number, not {support!r:.60}.\n"
+        'Try (0, 1) or (0, None), or name a column, as in (0, "limit").'
     )
 
 

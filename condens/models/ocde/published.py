@@ -84,7 +84,7 @@ class PublishedModel(ColumnModel):
             regression, y = _regress(x, y, task)
         task.work.advance(percent=50)
 
-        lower, upper = options.support or _covering_range(y, response_spec)
+        lower, upper = options.fixed_support or _covering_range(y, response_spec)
         if options.instrument is None:
             instrument = None
             pits = (y - lower) / (upper - lower)

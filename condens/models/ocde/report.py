@@ -9,8 +9,11 @@ from condens.arrays import Vector
 from condens.formula import Design
 from condens.formula.columns import level_label
 from condens.models.ocde.column import ColumnModel
-from condens.models.ocde.diagnostics import Multimodality, OddsDiagnostics
+from condens.models.ocde.diagnostics import Multimodality, OddsDiagnostics, OwnRows
 from condens.models.ocde.instrument.supplied.tree import TreeInstrument
+from condens.models.ocde.last_check import LastCheck
+from condens.models.ocde.limits import RowLimits
+from condens.models.ocde.numeric import NumericModel
 from condens.models.ocde.options import OcdeOptions
 from condens.models.ocde.response import ResponseSpec
 from condens.notation import number, percent
@@ -23,9 +26,13 @@ STANDARD_ERRORS = 2
 
 
 def brief(
-    design: Design, options: OcdeOptions, columns: Sequence[ColumnModel], nobs: int
+    design: Design,
+    options: OcdeOptions,
+    columns: Sequence[ColumnModel],
+    limits: RowLimits | None,
+    nobs: int,
 ) -> Content:
-    fields = (("Rows", f"{nobs:,}"), *_model_fields(design, options, columns))
+    fields = (("Rows", f"{nobs:,}"), *_model_fields(design, options, columns, limits))
     return Content(f"OCDE: {design.formula}", fields)
 
 
@@ -33,14 +40,23 @@ def describe(
     design: Design,
     options: OcdeOptions,
     columns: Sequence[ColumnModel],
+    limits: RowLimits | None,
     diagnostics: OddsDiagnostics | None,
 ) -> Content:
     title = f"OCDE for {design.response.label}"
-    fields = _model_fields(design, options, columns)
+    fields = _model_fields(design, options, columns, limits)
+    for name, column in zip(design.response.names, columns, strict=True):
+        if isinstance(column, NumericModel) and column.last_check is not None:
+            of_which = f"{name}: " if len(columns) > 1 else ""
+            fields.append(("Last check", of_which + _last_check_text(column.last_check)))
+    if any(column.keeps_rows for column in columns):
+        fields.append(("Holds", "coded training rows, even when saved with data=False"))
     if diagnostics is None:
         return Content(title, tuple(fields))
+    if own_rows := _own_rows_text(diagnostics.own_rows):
+        fields.append(("On its rows", own_rows))
     if not design.response.levels:
-        fields.append(("Integral", _integral_text(diagnostics.held_out.integral)))
+        fields.append(("Integral", _integral_text(diagnostics.own_rows.parts.integral)))
     if diagnostics.multimodality is not None:
         (column,) = columns
         nobs = len(diagnostics.resampling)
@@ -65,7 +81,7 @@ def advice(options: OcdeOptions, misfit: str) -> str | None:
 
 
 def _model_fields(
-    design: Design, options: OcdeOptions, columns: Sequence[ColumnModel]
+    design: Design, options: OcdeOptions, columns: Sequence[ColumnModel], limits: RowLimits | None
 ) -> list[Field]:
     names = design.response.names
     fields = [("Method", _method_text(options))]
@@ -76,6 +92,8 @@ def _model_fields(
         elif len(names) > 1:
             response = f"{names[j]}: {response}"
         fields.append(("Response", response))
+        if limits is not None:
+            fields.append(("Limits", _limits_text(limits)))
         fields.append(("Instrument", column.instrument_label))
         fields.append(("Classifier", column.classifier_label))
     return fields
@@ -95,7 +113,10 @@ def _response_text(response_spec: ResponseSpec) -> str:
     if measure.discrete:
         parts = [f"discrete, in steps of {measure.step:.6g}"]
     elif response_spec.resolution:
-        parts = [f"continuous, rounded to {response_spec.resolution:.6g}"]
+        rounded = f"rounded to {response_spec.resolution:.6g}"
+        if response_spec.rounded_before:
+            rounded = f"the {response_spec.rounded_before} of a number {rounded}"
+        parts = ["continuous", rounded]
     else:
         parts = ["continuous"]
 
@@ -111,6 +132,38 @@ def _response_text(response_spec: ResponseSpec) -> str:
         what = "a point mass" if len(measure.atoms) == 1 else "point masses"
         parts.append(f"with {what} at {', '.join(map(level_label, measure.atoms))}")
     return ", ".join(parts)
+
+
+def _limits_text(limits: RowLimits) -> str:
+    parts = []
+    sides = zip(("at least", "at most"), limits.support, limits.reached, strict=True)
+    for side, end, is_reached in sides:
+        if isinstance(end, str):
+            how = "with a point mass there" if is_reached else "which no row reaches"
+            parts.append(f"{side} {end}, {how}")
+    return "; ".join(parts)
+
+
+def _last_check_text(check: LastCheck) -> str:
+    if check.dropped == "predictors":
+        return "dropped the predictors, since the fit is as good without them"
+    verdict = (
+        "dropped the odds, since the fit is better without them" if check.dropped else "passed"
+    )
+    return f"{verdict}; the predictors gain {check.gain:.3f} nats a row"
+
+
+def _own_rows_text(own_rows: OwnRows) -> str:
+    parts = []
+    if own_rows.means is not None:
+        predicted, observed = (number(mean, 4) for mean in own_rows.means)
+        parts.append(f"a mean of {predicted}, for {observed} observed")
+    log_density, instrument_log_density, _ = own_rows.parts
+    finite = np.isfinite(log_density) & np.isfinite(instrument_log_density)
+    gains = log_density[finite] - instrument_log_density[finite]
+    if gains.any():
+        parts.append(f"the odds gain {own_rows.resampling.take(finite).mean(gains):.3f} nats a row")
+    return "; ".join(parts)
 
 
 def _integral_text(integral: Vector) -> str:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +15,14 @@ from condens.distributions.reweighted import Truncated
 from condens.distributions.rounded import Rounded
 from condens.observations import Observations
 from condens.state import stored
+
+# The usual transforms of a rounded measurement or a count, each with its inverse.
+TRANSFORMS: dict[str, tuple[Callable[[Vector], Vector], Callable[[Vector], Vector]]] = {
+    "square root": (np.sqrt, np.square),
+    "log": (np.log, np.exp),
+    "log10": (np.log10, partial(np.power, 10.0)),
+    "log2": (np.log2, np.exp2),
+}
 
 
 @stored("ocde.response_spec")
@@ -27,6 +37,9 @@ class ResponseSpec:
         The support, ends included.
     from_instrument
         Whether the measure is a given instrument's, which then models any point masses itself.
+    rounded_before
+        The one of `TRANSFORMS` that the response is of a rounded number, if it is any. The
+        resolution is then that number's.
     """
 
     measure: Measure
@@ -34,10 +47,22 @@ class ResponseSpec:
     lower: float
     upper: float
     from_instrument: bool = False
+    rounded_before: str | None = None
+
+    def is_only_signed(self, y: Vector) -> bool:
+        """Whether the support's one bound is a 0 that no value reaches, as by chance none may."""
+        is_half_line = (self.lower, self.upper) in ((0, np.inf), (-np.inf, 0))
+        return is_half_line and not self.measure.discrete and bool((y != 0).all())
 
     def cells(self, y: Vector) -> tuple[Vector, Vector]:
         """The finite ends of the interval that each value stands for."""
         low, high = y - self.resolution / 2, y + self.resolution / 2
+        if self.rounded_before is not None:
+            transform, inverse = TRANSFORMS[self.rounded_before]
+            rounded = inverse(y)
+            # A log's argument must stay above 0.
+            low = transform(np.maximum(rounded - self.resolution / 2, rounded / 2))
+            high = transform(rounded + self.resolution / 2)
         if self.measure.discrete:
             return low, high
         return np.maximum(low, self.lower), np.minimum(high, self.upper)

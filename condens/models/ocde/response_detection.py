@@ -11,7 +11,7 @@ from scipy import special
 from condens.arrays import Vector
 from condens.distributions import Measure
 from condens.errors import InputError
-from condens.models.ocde.response import ResponseSpec
+from condens.models.ocde.response import TRANSFORMS, ResponseSpec
 from condens.observations import MOST_STEPS, Observations
 from condens.rounding import lattice_step
 
@@ -21,6 +21,8 @@ Atoms: TypeAlias = str | tuple[float, ...] | None
 # A few distinct values lie on some lattice by accident. Only ties show that they were rounded:
 # more than this many rows to a value.
 ROWS_A_ROUNDED_VALUE = 1.1
+# Before a transform, the largest number is at most this many steps.
+MOST_STEPS_BEFORE = 1e7
 
 MOST_ATOMS = 20
 # A point mass needs this many rows, and this fraction of the weight.
@@ -33,6 +35,10 @@ ATOM_P_VALUE = 1e-6
 NEAREST_VALUES = 6
 # Values are heaped on these multiples of the step when only some rows were recorded finely.
 HEAPING_STRIDES = (5, 10, 100)
+# Gaps are even if the larger is under this multiple of the smaller, as 0.07 is of 0.06.
+UNEVENNESS = 1.25
+# So many frequent values, each with even gaps to the next ones, are no accident.
+LEAST_IN_A_ROW = 5
 # A coarse lattice with no more values than this has no point masses, even at its ends.
 FEW_VALUES = 10
 
@@ -60,14 +66,35 @@ def detect_response(
         assert measure.step is not None
         return ResponseSpec(measure, measure.step, *(support or _detect_support(y, ())))
 
+    rounded_before, numbers = _before_any_transform(values, counts)
     if isinstance(atoms, str):
         proportions = np.bincount(positions, observations.weights) / observations.weights.sum()
-        atoms = _detect_atoms(values, counts, proportions)
+        atoms = tuple(values[_detect_atoms(numbers, counts, proportions)].tolist())
     measure = Measure(atoms=tuple(sorted(atoms or ())))
     others = ~measure.has_mass(values)
     is_tied = np.count_nonzero(others) > 1 and counts[others].mean() > ROWS_A_ROUNDED_VALUE
-    resolution = lattice_step(values[others]) if is_tied else 0.0
-    return ResponseSpec(measure, resolution, *(support or _detect_support(y, measure.atoms)))
+    resolution = lattice_step(numbers[others]) if is_tied else 0.0
+    lower, upper = support or _detect_support(y, measure.atoms)
+    return ResponseSpec(
+        measure, resolution, lower, upper, rounded_before=rounded_before if resolution else None
+    )
+
+
+def _before_any_transform(values: Vector, counts: Vector) -> tuple[str | None, Vector]:
+    """The transform that took these values off a lattice, if one did; and what they were."""
+    if np.count_nonzero(counts > 1) > FEW_VALUES / 2 and not lattice_step(values):
+        for name, (transform, inverse) in TRANSFORMS.items():
+            with np.errstate(over="ignore", divide="ignore"):
+                numbers = inverse(values)
+                is_inverse = np.allclose(transform(numbers), values)
+            # Beside a huge number, all small ones would seem to lie on its lattice.
+            if (
+                is_inverse
+                and numbers.max() < MOST_STEPS_BEFORE * np.diff(numbers).min()
+                and lattice_step(numbers)
+            ):
+                return name, numbers
+    return None, values
 
 
 def _detect_censored(
@@ -89,11 +116,12 @@ def _detect_censored(
         atoms = tuple(atom for atom in found if not _hides(observations, atom).any()) or None
     else:
         atoms = None
-    resolution = (
-        detect_response(exact, "continuous", atoms, support).resolution if len(exact) else 0
-    )
     measure = Measure(atoms=atoms or ())
-    return ResponseSpec(measure, resolution, *(support or support_of(observations, measure.atoms)))
+    lower, upper = support or support_of(observations, measure.atoms)
+    if not len(exact):
+        return ResponseSpec(measure, 0, lower, upper)
+    of_exact = detect_response(exact, "continuous", atoms, support)
+    return replace(of_exact, measure=measure, lower=lower, upper=upper)
 
 
 def _hides(observations: Observations, atom: float) -> Vector:
@@ -141,25 +169,28 @@ def _lattice(observations: Observations, values: Vector) -> Measure:
     return Measure(step=step, origin=float(values[np.abs(values).argmin()]))
 
 
-def _detect_atoms(values: Vector, counts: Vector, proportions: Vector) -> tuple[float, ...]:
-    """The frequent values that rounding does not explain, commonest first."""
+def _detect_atoms(values: Vector, counts: Vector, proportions: Vector) -> list[int]:
+    """The positions of the frequent values that rounding does not explain, commonest first."""
     if len(values) == 2 and counts.max() >= LEAST_ATOM_ROWS:
         # Any two values are evenly spaced, so that is no sign of rounding.
-        return tuple(values.tolist())
-    step = lattice_step(values)
+        return [0, 1]
+    # Where many values are tied, a few that were recorded more finely do not hide their lattice.
+    tied = values[counts > 1]
+    step = lattice_step(values) or (lattice_step(tied) if len(tied) > MOST_ATOMS else 0.0)
     frequent = np.flatnonzero((counts >= LEAST_ATOM_ROWS) & (proportions >= LEAST_ATOM_PROPORTION))
     commonest = frequent[np.argsort(-proportions[frequent], kind="stable")].tolist()
     few_and_uneven = not step and len(values) <= MOST_ATOMS
-    atoms = [
-        float(values[i])
-        for i in commonest
-        if _stands_out(i, values, counts, step) or few_and_uneven
-    ]
+    atoms = [i for i in commonest if _stands_out(i, values, counts, step) or few_and_uneven]
+    in_a_row = sum(_is_one_of_a_row(i, values, counts) for i in frequent)
+    if in_a_row >= LEAST_IN_A_ROW and not few_and_uneven:
+        # Most rows were rounded coarsely. A point mass inside must stand out from those values too.
+        usual = np.median(counts[frequent])
+        atoms = [i for i in atoms if i in (0, len(values) - 1) or counts[i] >= ATOM_RATIO * usual]
     if step and np.ptp(values) < MOST_STEPS * step:
         # A coarse lattice has a peak that is no point mass. Only its ends can be.
-        ends = (values[0], values[-1]) if len(values) > FEW_VALUES else ()
-        atoms = [atom for atom in atoms if atom in ends]
-    return tuple(atoms[:MOST_ATOMS])
+        ends = (0, len(values) - 1) if len(values) > FEW_VALUES else ()
+        atoms = [i for i in atoms if i in ends]
+    return atoms[:MOST_ATOMS]
 
 
 def _stands_out(i: int, values: Vector, counts: Vector, step: float) -> bool:
@@ -174,9 +205,24 @@ def _stands_out(i: int, values: Vector, counts: Vector, step: float) -> bool:
         rows_a_step = counts[nearest].sum() * step / np.ptp(values[np.r_[nearest, i]])
         expected = max(adjacent, rows_a_step)
     else:
-        expected = np.median(counts[nearest]) - 1
+        # Among tied values, which some transform has spaced unevenly, the next can be as frequent.
+        is_rounded = np.median(counts[nearest]) > 1
+        expected = counts[nearest[:2]].max() if is_rounded else 0
+    # Ties elsewhere show that readings repeat, on whatever scale. Of the values that are seen from
+    # a small Poisson mean m, a share of about m / 2 is tied.
+    expected = max(expected, 2 * np.mean(np.delete(counts, i) > 1))
     p_value = special.pdtrc(counts[i] - 1, expected)
     return bool(counts[i] >= ATOM_RATIO * expected and p_value < ATOM_P_VALUE)
+
+
+def _is_one_of_a_row(i: int, values: Vector, counts: Vector) -> bool:
+    """Whether about as frequent values lie evenly on both sides, as ounces do among pounds."""
+    is_frequent = ATOM_RATIO * counts > counts[i]
+    below, above = is_frequent[:i][::-1][:NEAREST_VALUES], is_frequent[i + 1 :][:NEAREST_VALUES]
+    if not below.any() or not above.any():
+        return False
+    gaps = np.diff(values[[i - 1 - below.argmax(), i, i + 1 + above.argmax()]])
+    return bool(gaps.max() < UNEVENNESS * gaps.min())
 
 
 def _detect_support(y: Vector, atoms: tuple[float, ...]) -> tuple[float, float]:

@@ -16,6 +16,9 @@ from condens.models.ocde.response import ResponseSpec
 from condens.models.ocde.response_detection import Atoms, detect_response
 
 MOST_LEVELS = 100
+# More point masses than this inside the support are heaping, which would put stairs into the
+# centiles that s() asks to be smooth.
+MOST_SMOOTH_ATOMS = 2
 
 
 def response_specs(frame: Frame, options: OcdeOptions) -> tuple[ResponseSpec, ...]:
@@ -67,7 +70,7 @@ def _factor_spec(frame: Frame, options: OcdeOptions) -> ResponseSpec:
 
 def _numeric_spec(frame: Frame, options: OcdeOptions) -> ResponseSpec:
     """The spec of a frame with one response column."""
-    _check_within_support(frame, options.support)
+    _check_within_support(frame, options.fixed_support)
     atoms = options.atoms
     if isinstance(atoms, tuple):
         # A listed point mass may belong to another column of a vector response.
@@ -84,7 +87,11 @@ def _numeric_spec(frame: Frame, options: OcdeOptions) -> ResponseSpec:
             kind = "continuous"
         if atoms == "auto":
             atoms = None
-    spec = detect_response(frame.observations, kind, atoms, options.support)
+    spec = detect_response(frame.observations, kind, atoms, options.fixed_support)
+    inner = [atom for atom in spec.measure.atoms if spec.lower < atom < spec.upper]
+    if atoms == "auto" and frame.design.smooth_terms and len(inner) > MOST_SMOOTH_ATOMS:
+        ends = tuple(atom for atom in spec.measure.atoms if atom not in inner)
+        spec = detect_response(frame.observations, kind, ends, options.fixed_support)
     if options.is_published and options.support is None:
         return replace(spec, lower=-np.inf, upper=np.inf)
     return spec

@@ -152,7 +152,7 @@ class PlottedResponse:
         if self.measure.levels or self.measure.period:
             return distribution.pdf((edges[1:] + edges[:-1])[:, None] / 2)
         below = distribution.cdf(edges[:, None])
-        for atom in self.measure.atoms:
+        for atom in distribution.atoms():
             below = below - np.where(edges[:, None] >= atom, distribution.mass(atom), 0)
         return np.maximum(np.diff(below, axis=0), 0) / self.cell_widths(edges)[:, None]
 

@@ -36,12 +36,13 @@ def density_shape(response: PlottedResponse, one: Distribution) -> DensityShape:
     if not measure.period:
         points = np.append(points, one.ppf(CURVE_LEVELS))
     points = measure.nearest(points)
-    points = np.setdiff1d(points[(points >= scale.low) & (points <= scale.high)], measure.atoms)
+    own = one.own_atoms()
+    atoms = np.r_[measure.atoms, own[(own >= scale.low) & (own <= scale.high)]]
+    points = np.setdiff1d(points[(points >= scale.low) & (points <= scale.high)], atoms)
     heights = one.pdf(points)
     if scale.log:
         # The density of the logarithm, so that area is still probability.
         heights = heights * (points * np.log(10))
-    atoms = np.array(measure.atoms)
     masses = one.pdf(atoms) if len(atoms) else nothing
     return DensityShape(points, heights, atoms, masses, _peak(response, one, heights))
 

@@ -2,6 +2,7 @@
 
 from condens.storage.migrations.format_1_censoring import migrate_censoring
 from condens.storage.migrations.format_1_columns import migrate_columns
+from condens.storage.migrations.format_1_ocde import migrate_ocde
 from condens.storage.migrations.format_1_rows import migrate_rows
 from condens.storage.records import Record
 
@@ -89,4 +90,5 @@ def migrate(record: Record) -> None:
     migrate_columns(record)
     migrate_rows(record)
     migrate_censoring(record)
+    migrate_ocde(record)
     record.tag = NEW_TAGS.get(record.tag, record.tag)

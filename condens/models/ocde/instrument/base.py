@@ -7,10 +7,9 @@ from condens.arrays import Vector
 from condens.distributions.monotone import Monotone
 from condens.formula import Frame
 from condens.learners.inputs import Inputs
+from condens.models.ocde import defaults
 from condens.models.ocde.instrument.prediction import InstrumentPrediction
 from condens.models.ocde.response import ResponseSpec
-
-ROWS_FOR_MIXTURE_DENSITY = 80
 
 
 class Instrument(ABC):
@@ -22,6 +21,11 @@ class Instrument(ABC):
     @abstractmethod
     def label(self) -> str:
         """What it is, for reports."""
+
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether it holds training rows, in order to predict."""
+        return False
 
     @abstractmethod
     def predict(
@@ -52,4 +56,4 @@ def odds_can_place_modes(rows: int, predictors: int) -> bool:
 
     An instrument then keeps to one mode, since modes common to all rows would be wrong for most.
     """
-    return predictors > 0 and rows >= ROWS_FOR_MIXTURE_DENSITY
+    return predictors > 0 and rows >= defaults.ROWS_FOR_MIXTURE_DENSITY

@@ -8,12 +8,17 @@ from condens.distributions.monotone import Monotone
 from condens.models.ocde.response import ResponseSpec
 
 KNOTS = 300
+UNBOUNDED_LINKS = ("the response", "its inverse sinh")
 POWERS = {"square root": 0.5, "fourth root": 0.25, "log": 0.0}
 # A curved map goes on for this many standard deviations past the data and then runs straight,
 # so that every moment is finite and no tail multiplies an outlier. For a power, that is the sd of
 # the logs, up to the largest.
 MARGIN = 0.15
 LARGEST_LOG_SD = 1.5
+# More rows tell more of the tail, and each moves the mean less. So for each so many rows the curve
+# goes as far from its origin again, up to so many times.
+ROWS_A_REACH = 200
+MOST_REACHES = 20
 # Far from its bound a log is a line, so powers are tried only within this many ranges of one.
 NEAR_A_BOUND = 2
 # The inverse sinh is tried if the range is more than this many median absolute deviations.
@@ -38,7 +43,7 @@ def links(y: Vector, response_spec: ResponseSpec, reach: float = 1.0) -> dict[st
     if least == greatest:
         return found
 
-    half_cell = response_spec.resolution / 2
+    half_cell = 0.0 if response_spec.rounded_before else response_spec.resolution / 2
     lower, upper = response_spec.lower, response_spec.upper
     if response_spec.measure.discrete:
         lower, upper = lower - half_cell, upper + half_cell
@@ -70,12 +75,17 @@ def _power(
         LEAST_SHIFT_IN_FLOATS * np.spacing(abs(bound)),
     )
     log_sd = min(np.log(distances + shift).std(), LARGEST_LOG_SD)
-    shifted = np.geomspace(shift, (farthest + shift) * np.exp(MARGIN * log_sd) * reach, KNOTS)
+    end = (farthest + shift) * np.exp(MARGIN * log_sd) * max(reach, _reach_of(y))
+    shifted = np.geomspace(shift, end, KNOTS)
     scaled = shifted / farthest
     knots = bound + side * (shifted - shift)
     values = side * special.boxcox(scaled, power)
     slopes = scaled ** (power - 1) / farthest
     return Monotone.through(knots[::side], values[::side], slopes[::side])
+
+
+def _reach_of(y: Vector) -> float:
+    return float(np.clip(len(y) / ROWS_A_REACH, 1, MOST_REACHES))
 
 
 def _shift(distances: Vector, half_cell: float, reach: float) -> float:
@@ -103,5 +113,6 @@ def _logit(y: Vector, lower: float, upper: float, half_cell: float, reach: float
 def _inverse_sinh(y: Vector, centre: float, unit: float) -> Monotone:
     """``asinh((y - centre) / unit)``."""
     first, last = np.arcsinh((np.array([y.min(), y.max()]) - centre) / unit)
-    values = np.linspace(first - MARGIN, last + MARGIN, KNOTS)
+    margin = MARGIN + np.log(_reach_of(y))
+    values = np.linspace(first - margin, last + margin, KNOTS)
     return Monotone.through(centre + unit * np.sinh(values), values, 1 / (unit * np.cosh(values)))

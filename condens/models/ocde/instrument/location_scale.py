@@ -2,43 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
-from scipy import optimize, special
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import between, normal_tails
 from condens.distributions.warped import Warped
 from condens.formula import Frame
 from condens.learners.inputs import Inputs
+from condens.learners.neighbours import Neighbourhoods
 from condens.learners.task import Task
+from condens.models.ocde import defaults
 from condens.models.ocde.instrument.base import Instrument, InstrumentFit, odds_can_place_modes
 from condens.models.ocde.instrument.location import BasePredictions, LocationLearners
-from condens.models.ocde.instrument.mixture_fitting import fit_normal_mixture
 from condens.models.ocde.instrument.prediction import InstrumentPrediction, jittered
 from condens.models.ocde.instrument.scale import ScaleLearners, fixed_covariates, scale_inputs
-from condens.models.ocde.instrument.stacking import FAR, Stacking, TransformedCells
-from condens.models.ocde.instrument.transform_selection import choose_transform
+from condens.models.ocde.instrument.shape import fit_shape
+from condens.models.ocde.instrument.stacking import FAR, LOGISTIC_SD, Stacking, TransformedCells
+from condens.models.ocde.instrument.transforms import CandidateTransform
 from condens.models.ocde.response import ResponseSpec
 from condens.observations import Observations
 from condens.state import stored
 
-ROWS_FOR_A_LINE = 8
-# Balancing moves the centre by at most this many typical scales.
-LARGEST_SHIFT = 5
-ROWS_FOR_A_VARYING_SCALE = 50
-# The sd of a logistic distribution of scale 1, which is pi / sqrt(3).
-LOGISTIC_SD = 1.8
 # A rounded response says nothing of a scale below its cells' typical width over this.
 CELL_WIDTH_DIVISOR = 30
-# The shape is fitted this many times to rounded responses, each drawn anew from the last shape.
-IMPUTATION_ROUNDS = 3
-LEAST_TAIL_PROBABILITY = 1e-12
-# The least sd of a component of the shape's mixture, in units of the row's scale.
-LEAST_SD = 0.2
-# A row's centre is moved until the support reaches these normal scores of its distribution, so
-# that some mass is inside to be scaled up to 1.
-SCORES_IN_SUPPORT = np.array([-2.0, 2.0])
+# A row's centre is moved until the support reaches this normal score of its distribution, so that
+# some mass is inside to be scaled up to 1.
+SCORE_IN_SUPPORT = 2.0
+# In a weighted fit, no row counts more than this many times the median one, or as much less.
+LARGEST_PRECISION = 20
 
 
 @stored("ocde.location_scale_instrument")
@@ -67,70 +60,123 @@ class LocationScaleInstrument(Instrument):
 
     @classmethod
     def fit(
-        cls, inputs: Inputs, observations: Observations, response_spec: ResponseSpec, task: Task
+        cls,
+        chosen: CandidateTransform,
+        inputs: Inputs,
+        observations: Observations,
+        response_spec: ResponseSpec,
+        task: Task,
     ) -> InstrumentFit:
         y = observations.y
-        no_columns = np.empty((len(y), 0))
-        if len(y) < ROWS_FOR_A_LINE:
-            inputs = Inputs(no_columns, no_columns)
-        chosen = choose_transform(inputs.x, observations, response_spec, task)
         z = chosen.transform(response_spec.midpoints(y))
         cells = _transformed_cells(chosen.transform, response_spec, y)
         task.work.advance(percent=5)
 
-        location, base, relevance = LocationLearners.fit(inputs, z, task)
-        first_stacking = Stacking.fit(base.columns, no_columns, cells, task)
-        scale_learners = ScaleLearners(())
-        covariates = no_columns
-        if _scale_can_vary(inputs, observations):
-            first_centre = first_stacking.centre(base.columns)
-            scale_learners, covariates = _fit_scale_covariates(
-                inputs.x, z, cells, first_centre, base, relevance, task
-            )
-        n_learned = len(scale_learners.learners)
-        stacking = Stacking.fit(base.columns, covariates, cells, task, n_learned)
+        can_vary = _scale_can_vary(inputs, observations)
+        fit = _LocationAndScale.fit(inputs, z, cells, task, can_vary)
+        if (precisions := fit.precisions()) is not None:
+            fit = _LocationAndScale.fit(inputs, z, cells, task.quiet, can_vary, precisions)
         task.work.advance(percent=15)
 
-        centre = stacking.centre(base.columns)
-        scale = stacking.scale(covariates)
+        centre, scale = fit.stacking.centre(fit.base), fit.scale
         unimodal = odds_can_place_modes(*inputs.x.shape)
-        shape = _fit_shape(
+        shape = fit_shape(
             (cells.low - centre) / scale, (cells.high - centre) / scale, task, unimodal
         )
-        if response_spec.measure.discrete:
-            stacking = stacking.shifted(_balancing_shift(cells, centre, scale, shape, task))
-            centre = stacking.centre(base.columns)
         instrument = cls(
-            chosen.name, chosen.transform, location, first_stacking, scale_learners, stacking, shape
+            chosen.name,
+            chosen.transform,
+            fit.location,
+            fit.first_stacking,
+            fit.scale_learners,
+            fit.stacking,
+            shape,
         )
-        held_out = instrument.prediction(centre, scale, base, response_spec)
-        return InstrumentFit(instrument, held_out, relevance)
+        held_out = instrument.prediction(centre, scale, fit.base.neighbourhoods, response_spec)
+        return InstrumentFit(instrument, held_out, fit.relevance)
 
     @property
     def label(self) -> str:
         learners = ", ".join(self.location.names) or "constant"
         return f"location ({learners}) and scale of {self.transform_name}"
 
+    @property
+    def keeps_rows(self) -> bool:
+        return self.location.keeps_rows
+
     def predict(
         self, frame: Frame, inputs: Inputs, response_spec: ResponseSpec
     ) -> InstrumentPrediction:
         base = self.location.predict(inputs)
-        first_centre = self.first_stacking.centre(base.columns)
+        first_centre = self.first_stacking.centre(base)
         covariates = self.scale.predict(scale_inputs(inputs.x, first_centre, base))
         if self.stacking.covariate_count > covariates.shape[1]:
             covariates = np.column_stack([fixed_covariates(first_centre, base), covariates])
-        centre = self.stacking.centre(base.columns)
-        return self.prediction(centre, self.stacking.scale(covariates), base, response_spec)
+        centre, scale = self.stacking.centre(base), self.stacking.scale(base, covariates)
+        return self.prediction(centre, scale, base.neighbourhoods, response_spec)
 
     def prediction(
-        self, centre: Vector, scale: Vector, base: BasePredictions, response_spec: ResponseSpec
+        self,
+        centre: Vector,
+        scale: Vector,
+        neighbourhoods: Neighbourhoods | None,
+        response_spec: ResponseSpec,
     ) -> InstrumentPrediction:
         if not response_spec.measure.discrete:
-            lower, upper = self.transform(np.array([response_spec.lower, response_spec.upper]))
-            low_error, high_error = self.shape.inverse(SCORES_IN_SUPPORT)
-            centre = np.clip(centre, lower - high_error * scale, upper - low_error * scale)
+            centre = self.reaching(centre, scale, response_spec, SCORE_IN_SUPPORT)
         distribution = response_spec.truncate(Warped(self.transform, self.shape, centre, scale))
-        return InstrumentPrediction(distribution, distribution, centre, scale, base.neighbourhoods)
+        return InstrumentPrediction(distribution, distribution, centre, scale, neighbourhoods)
+
+    def reaching(self, centre: Vector, scale: Vector, spec: ResponseSpec, score: float) -> Vector:
+        """The centres, moved no further than `score` normal scores outside the support."""
+        lower, upper = self.transform(np.array([spec.lower, spec.upper]))
+        low_error, high_error = self.shape.inverse(np.array([-score, score]))
+        return np.clip(centre, lower - high_error * scale, upper - low_error * scale)
+
+
+@dataclass(frozen=True)
+class _LocationAndScale:
+    """Those parts of the instrument, with the held-out `base` predictions and `scale`."""
+
+    location: LocationLearners
+    first_stacking: Stacking
+    scale_learners: ScaleLearners
+    stacking: Stacking
+    base: BasePredictions
+    scale: Vector
+    relevance: Vector
+
+    @classmethod
+    def fit(
+        cls,
+        inputs: Inputs,
+        z: Vector,
+        cells: TransformedCells,
+        task: Task,
+        scale_can_vary: bool,
+        precisions: Vector | None = None,
+    ) -> _LocationAndScale:
+        weighted = task if precisions is None else task.with_precisions(precisions)
+        location, base, relevance = LocationLearners.fit(inputs, z, weighted)
+        learners, covariates = ScaleLearners(()), np.empty((len(z), 0))
+        first_stacking = Stacking.fit(base, covariates, cells, task)
+        if scale_can_vary:
+            learners, covariates = _fit_scale_covariates(
+                inputs.x, z, cells, first_stacking, base, relevance, task
+            )
+        stacking = Stacking.fit(base, covariates, cells, task, n_learned=len(learners.learners))
+        scale = stacking.scale(base, covariates)
+        return cls(location, first_stacking, learners, stacking, base, scale, relevance)
+
+    def precisions(self) -> Vector | None:
+        """The weights for a second fit, as in weighted least squares, if one is worth its time."""
+        log_scale = np.log(self.scale) - self.base.uncertainty
+        has_few_rows = len(log_scale) <= defaults.MOST_ROWS_TO_REWEIGHT
+        is_uneven = log_scale.std() >= defaults.LOG_SCALE_SD_TO_REWEIGHT
+        if not has_few_rows or not is_uneven or self.location.neighbours is not None:
+            return None
+        precisions = np.exp(-2 * (log_scale - np.median(log_scale)))
+        return precisions.clip(1 / LARGEST_PRECISION, LARGEST_PRECISION)
 
 
 def _transformed_cells(
@@ -146,58 +192,30 @@ def _transformed_cells(
 def _scale_can_vary(inputs: Inputs, observations: Observations) -> bool:
     # Two values cannot tell a change of scale from one of location.
     enough_values = len(observations.distinct) > 2
-    return inputs.has_predictors and len(inputs) >= ROWS_FOR_A_VARYING_SCALE and enough_values
+    enough_rows = len(inputs) >= defaults.ROWS_FOR_A_VARYING_SCALE
+    return inputs.has_predictors and enough_rows and enough_values
 
 
 def _fit_scale_covariates(
     x: Matrix,
     z: Vector,
     cells: TransformedCells,
-    centre: Vector,
+    first_stacking: Stacking,
     base: BasePredictions,
     relevance: Vector,
     task: Task,
 ) -> tuple[ScaleLearners, Matrix]:
     """Learn what the fixed covariates leave of the errors' size; return all the held-out ones."""
+    centre = first_stacking.centre(base)
     fixed = fixed_covariates(centre, base)
-    scale = Stacking.fit(base.columns, fixed, cells, task).scale(fixed)
+    stacking = Stacking.fit(base, fixed, cells, task)
+    gains = first_stacking.losses(base, fixed[:, :0], cells) - stacking.losses(base, fixed, cells)
+    if task.resampling.is_negligible(gains, *defaults.NEGLIGIBLE):
+        # A little noise in the scale is much noise in a far quantile.
+        fixed, stacking = fixed[:, :0], first_stacking
+    scale = stacking.scale(base, fixed)
     noisy_centre = jittered(centre, LOGISTIC_SD * scale, task.work.rng("blur"))
     inputs = scale_inputs(x, noisy_centre, base)
     relevance = np.r_[relevance, np.ones(inputs.shape[1] - len(relevance))]
     fit = ScaleLearners.fit(inputs, (z - centre) / scale, task, relevance)
     return fit.learner, np.column_stack([fixed, fit.held_out])
-
-
-def _fit_shape(low: Vector, high: Vector, task: Task, unimodal: bool) -> Monotone:
-    """The map to normal scores of standardised errors, each known to lie from `low` to `high`."""
-    shape = Monotone.line(0, LOGISTIC_SD)
-    uniforms = task.work.rng("cells").random(len(low))
-    rounds = IMPUTATION_ROUNDS if (low < high).any() else 1
-    for _ in range(rounds):
-        least = special.ndtr(shape(low))
-        greatest = special.ndtr(shape(high))
-        pits = least + uniforms * (greatest - least)
-        pits = np.clip(pits, LEAST_TAIL_PROBABILITY, 1 - LEAST_TAIL_PROBABILITY)
-        errors = np.clip(shape.inverse(special.ndtri(pits)), low, high)
-        mixture = fit_normal_mixture(errors, task, LEAST_SD, unimodal=unimodal)
-        shape = mixture.guarded(task.evidence(errors)).monotone()
-    return shape
-
-
-def _balancing_shift(
-    cells: TransformedCells, centre: Vector, scale: Vector, shape: Monotone, task: Task
-) -> float:
-    """The shift of every centre that makes a discrete response likeliest under its shape.
-
-    The centres were fitted with logistic errors, and the shape to errors that were drawn within
-    their cells. Neither keeps the probability of a rare value, which could be lost by half.
-    """
-    unit = float(np.median(scale))
-
-    def log_loss(shift: float) -> float:
-        ends = (np.array([cells.low, cells.high]) - centre - shift * unit) / scale
-        probabilities = between(*map(normal_tails, shape(ends)))
-        return -task.mean(np.log(np.maximum(probabilities, LEAST_TAIL_PROBABILITY)))
-
-    limits = (-LARGEST_SHIFT, LARGEST_SHIFT)
-    return unit * float(optimize.minimize_scalar(log_loss, bounds=limits, method="bounded").x)

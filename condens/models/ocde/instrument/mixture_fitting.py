@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ MOST_STEPS = 60
 LEAST_RELATIVE_VARIANCE = 1e-4
 # Added to each component's weight, by which its moments are divided.
 WEIGHT_OFFSET = 1e-12
+WIDENING = 1.04
 # Two ways to split a standard normal component: sideways, and by width.
 SPLITS = (
     NormalMixture(np.array([0.5, 0.5]), np.array([-0.8, 0.8]), np.array([0.6, 0.6])),
@@ -54,18 +55,25 @@ def fit_normal_mixture(
     patience = 1 if most_components > FEW_COMPONENTS else 0
     for size in range(2, min(most_components, int(rows) // ROWS_A_COMPONENT) + 1):
         trials = [_em(start, groups, floor) for start in _split_bulkiest(latest)]
-        if unimodal:
-            trials = [trial for trial in trials if trial.mixture.is_unimodal]
-        if not trials:
-            break
         latest, log_likelihood = max(trials, key=lambda trial: trial.log_likelihood)
+        candidate = latest
+        if unimodal:
+            candidate = _widened_to_one_mode(latest)
+            log_likelihood = _em_step(candidate, groups, floor).log_likelihood
         bic = -2 * rows * log_likelihood + PARAMETERS_A_COMPONENT * (size - 1) * np.log(rows)
         if bic < least_bic:
-            best = latest
+            best = candidate
             least_bic = bic
         elif size > len(best) + patience:
             break
     return best
+
+
+def _widened_to_one_mode(mixture: NormalMixture) -> NormalMixture:
+    """The components that fit a skewed or a flat law leave ripples, unless they run together."""
+    while not mixture.is_unimodal:
+        mixture = replace(mixture, sds=WIDENING * mixture.sds)
+    return mixture
 
 
 @dataclass(frozen=True)

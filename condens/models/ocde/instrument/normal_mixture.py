@@ -9,16 +9,18 @@ from scipy import special
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.monotone import Monotone
-from condens.distributions.tails import normal_score
+from condens.distributions.tails import LOG_ROOT_TWO_PI, normal_score
 
 # Wide components that give an unforeseen outlier a usable density: multiples of the mixture's
-# standard deviation, and weights in rows. They are too light to move the variance.
-GUARD_SDS = np.array([2.5, 7.0, 25.0])
-GUARD_ROWS = np.array([0.2, 0.005, 0.0001])
+# standard deviation, and weights in rows. The first stands for what few rows cannot rule out.
+GUARD_SDS = np.array([2.0, 5.0, 25.0])
+GUARD_ROWS = np.array([3.0, 0.05, 0.0001])
 # Each component has knots at these multiples of its sd.
 KNOT_SCORES = np.linspace(-7, 7, 57)
 # A knot is dropped if it follows another by no more than the narrowest sd over this.
 KNOT_GAP_DIVISOR = 20
+# A dip of less than this fraction of the highest density parts no modes.
+RIPPLE = 0.002
 
 
 @dataclass(frozen=True)
@@ -39,39 +41,48 @@ class NormalMixture:
     def _standardised(self, x: Vector) -> Matrix:
         return (x - self.means[:, None]) / self.sds[:, None]
 
-    def _log_density(self, x: Vector) -> Vector:
-        """With the same constant as `log_terms`."""
-        return np.logaddexp.reduce(self.log_terms(x))
-
-    def normal_scores(self, x: Vector) -> tuple[Vector, Vector]:
-        """The standard normal quantile of the CDF at each point, and its derivative."""
+    def table(self, x: Vector) -> Matrix:
+        """Three rows: the probability below each point, that above it, and the density."""
         standardised = self._standardised(x)
         below = self.weights @ special.ndtr(standardised)
         above = self.weights @ special.ndtr(-standardised)
-        scores = normal_score(below, above)
-        with np.errstate(over="ignore"):
-            return scores, np.exp(self._log_density(x) + scores**2 / 2)
+        return np.array([below, above, np.exp(self.log_terms(x) - LOG_ROOT_TWO_PI).sum(axis=0)])
 
     @property
     def is_unimodal(self) -> bool:
-        rises = np.diff(self._log_density(self.knots())) > 0
-        turns = np.count_nonzero(rises[1:] != rises[:-1])
-        return bool(turns <= 1)
+        return has_one_mode(self.table(self.knots())[2])
 
-    def guarded(self, rows: float) -> NormalMixture:
-        """With the wide components added, for a fit to this many rows."""
+    def guards(self, rows: float) -> NormalMixture:
+        """The wide components to add for a fit to this many rows. Their weights sum to little."""
         mean = self.weights @ self.means
         sd = np.sqrt(self.weights @ (self.sds**2 + (self.means - mean) ** 2))
-        weights = np.r_[self.weights, GUARD_ROWS / rows]
-        means = np.r_[self.means, np.full(len(GUARD_SDS), mean)]
-        return NormalMixture(weights / weights.sum(), means, np.r_[self.sds, sd * GUARD_SDS])
+        return NormalMixture(GUARD_ROWS / rows, np.full(len(GUARD_SDS), mean), sd * GUARD_SDS)
 
-    def knots(self) -> Vector:
-        """Points that resolve every component, without near repeats."""
-        points = np.sort((self.means + self.sds * KNOT_SCORES[:, None]).ravel())
+    def knots(self, *further: Vector) -> Vector:
+        """Points that resolve every component, and any further ones, without near repeats."""
+        own = (self.means + self.sds * KNOT_SCORES[:, None]).ravel()
+        points = np.sort(np.concatenate([own, *further]))
         return points[np.r_[True, np.diff(points) > self.sds.min() / KNOT_GAP_DIVISOR]]
 
-    def monotone(self) -> Monotone:
-        """`normal_scores` as a spline."""
-        knots = self.knots()
-        return Monotone.through(knots, *self.normal_scores(knots))
+    def guarded_shape(self, rows: float) -> Monotone:
+        """The map to normal scores of this mixture with its `guards`."""
+        guards = self.guards(rows)
+        knots = self.knots(guards.knots())
+        return Monotone.through(knots, *normal_scores(self.table(knots) + guards.table(knots)))
+
+
+STANDARD_NORMAL = NormalMixture(np.ones(1), np.zeros(1), np.ones(1))
+
+
+def has_one_mode(density: Vector) -> bool:
+    """Whether the density dips between higher points by no more than a ripple."""
+    peaks = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    return bool((peaks - density).max() < RIPPLE * density.max())
+
+
+def normal_scores(table: Matrix) -> tuple[Vector, Vector]:
+    """The normal scores in a sum of `NormalMixture.table`s, and their derivatives."""
+    below, above, density = table / (table[0] + table[1])
+    scores = normal_score(below, above)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return scores, density * np.exp(scores**2 / 2 + LOG_ROOT_TWO_PI)

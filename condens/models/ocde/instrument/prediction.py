@@ -1,6 +1,7 @@
 """What an instrument gives the odds."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -34,6 +35,11 @@ class InstrumentPrediction:
     centre: Vector
     scale: Vector
     neighbourhoods: Neighbourhoods | None = None
+
+    def take(self, rows: Vector) -> Self:
+        distributions = self.distribution[rows], self.uncorrected[rows]
+        neighbourhoods = None if self.neighbourhoods is None else self.neighbourhoods.take(rows)
+        return type(self)(*distributions, self.centre[rows], self.scale[rows], neighbourhoods)
 
     def features(self, x: Matrix) -> Matrix:
         """The inputs, followed by the centre, the log scale and any features of the neighbours."""

@@ -138,7 +138,7 @@ def _fit_correction(scores: Vector, task: Task, unimodal: bool) -> Monotone:
     sd = float(scores.std()) if len(scores) >= ROWS_FOR_AN_SD else 1.0
     least_sd = LEAST_RELATIVE_SD * sd or 1.0
     mixture = fit_normal_mixture(scores, task, least_sd, unimodal=unimodal)
-    return _capped(mixture.guarded(task.evidence(scores)).monotone(), scores, min(sd, 1) / 2)
+    return _capped(mixture.guarded_shape(task.evidence(scores)), scores, min(sd, 1) / 2)
 
 
 def _fit_censored_correction(

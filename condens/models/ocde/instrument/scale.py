@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
-
 import numpy as np
 
 from condens.arrays import Matrix, Vector
-from condens.learners.booster import Booster, cross_boost, quick_settings
+from condens.learners.booster import Booster
+from condens.learners.gaussian_process import GaussianProcess, tuned_kernels
+from condens.learners.inputs import Inputs
+from condens.learners.kernel import Kernel
 from condens.learners.network import Network
-from condens.learners.network_training import NetworkSettings, fit_regression_network
 from condens.learners.ridge import Ridge, basis_functions
-from condens.learners.selection import select_regressions
 from condens.learners.task import CrossFit, Task, as_columns
-from condens.models.ocde.instrument.location import ROWS_FOR_NETWORK, BasePredictions
+from condens.models.ocde import defaults
+from condens.models.ocde.instrument.location import BasePredictions
 from condens.state import stored
-
-ScaleRegression: TypeAlias = Ridge | Booster | Network
 
 # The learners' target is cut off at this many times its mean.
 LARGEST_RELATIVE_ROOT = 4
 MOST_CURVES = 8
-BOOSTING_ROUNDS = 150
-TREE_SETTINGS = {"depth": 4, "early_stopping_rounds": 10}
-NETWORK_SETTINGS = NetworkSettings(
-    hidden=(24, 16), weight_decay=0.1, most_steps=800, tolerance=0.001
-)
+# The process's prior, beside that of a location: a scale is mostly noise, and may bend sharply.
+PRIOR_NOISE = 5.0
+SCALES_FACTOR = 1.5
+TREND_FACTOR = 0.3
 # A learner's covariate is LEARNED_SCALE * log(1 + output), of an output no less than this. It is
 # scaled up so that the stacking's penalty, which suits the fixed covariates, hardly shrinks it.
 LEAST_OUTPUT = -0.8
@@ -55,9 +52,13 @@ def scale_inputs(x: Matrix, centre: Vector, base: BasePredictions) -> Matrix:
 
 @stored("ocde.scale_learners")
 class ScaleLearners:
-    """Regressions of ``r / mean(r) - 1``, for r the root of the absolute error: nearly normal."""
+    """Regressions of ``r / mean(r) - 1``, for r the root of the absolute error: nearly normal.
 
-    learners: tuple[ScaleRegression, ...]
+    They are an additive ridge regression and a Gaussian process, where each pays. Only a fit from
+    an older file has other learners.
+    """
+
+    learners: tuple[Ridge | GaussianProcess | Network | Booster, ...]
 
     @classmethod
     def fit(
@@ -74,31 +75,44 @@ class ScaleLearners:
     ) -> CrossFit[ScaleLearners]:
         """As `fit`, for any target of mean 0 that rises by about half as much as the log scale."""
         target = np.clip(target, 1 - LARGEST_RELATIVE_ROOT, LARGEST_RELATIVE_ROOT - 1)
-        kept = []
-        if np.ptp(target) > 0:
-            fits = _fit_regressions(x, target, task, relevance)
-            held_out = np.column_stack([fit.held_out for fit in fits])
-            is_tree = np.array([isinstance(fit.learner, Booster) for fit in fits])
-            selected = select_regressions(held_out, is_tree, target, task)
-            kept = [fit for fit, keep in zip(fits, selected.kept, strict=True) if keep]
-        learners = cls(tuple(fit.learner for fit in kept))
-        return CrossFit(learners, _as_covariates([fit.held_out for fit in kept], len(x)))
+        curved = np.argsort(-relevance, kind="stable")[:MOST_CURVES]
+        fits: list[CrossFit[Ridge | GaussianProcess]] = [Ridge.fit(x, target, task, curved)]
+        if len(x) <= defaults.MOST_ROWS_FOR_A_SCALE_PROCESS:
+            fits.append(_fit_process(_as_inputs(x), target, task, relevance))
+        kept = [fit for fit in fits if _pays(fit.held_out, target, task)]
+        covariates = _as_covariates([fit.held_out for fit in kept], len(x))
+        return CrossFit(cls(tuple(fit.learner for fit in kept)), covariates)
 
     def predict(self, x: Matrix) -> Matrix:
         """A scale covariate from each learner."""
-        return _as_covariates([learner.predict(x).ravel() for learner in self.learners], len(x))
+        outputs = [
+            each.predict(_as_inputs(x)) if isinstance(each, GaussianProcess) else each.predict(x)
+            for each in self.learners
+        ]
+        return _as_covariates([output.ravel() for output in outputs], len(x))
 
 
-def _fit_regressions(
-    x: Matrix, target: Vector, task: Task, relevance: Vector
-) -> list[CrossFit[ScaleRegression]]:
-    curved = np.argsort(-relevance, kind="stable")[:MOST_CURVES]
-    additive = Ridge.fit(x, target, task, curved)
-    boosted, _ = cross_boost(x, target, task, quick_settings(x, BOOSTING_ROUNDS) | TREE_SETTINGS)
-    fits: list[CrossFit[ScaleRegression]] = [additive, boosted]
-    if len(x) >= ROWS_FOR_NETWORK:
-        fits.append(fit_regression_network(x, target, task, relevance, NETWORK_SETTINGS))
-    return fits
+def _fit_process(
+    inputs: Inputs, target: Vector, task: Task, relevance: Vector
+) -> CrossFit[GaussianProcess]:
+    """It can follow a sharp change of scale, which the ridge's few knots cannot."""
+    usual = Kernel.prior(relevance**2, len(inputs))
+    prior = Kernel(
+        SCALES_FACTOR * usual.scales, TREND_FACTOR * usual.trend, PRIOR_NOISE, usual.shear
+    )
+    kernels = tuned_kernels(inputs, target, task, prior, may_shear=False)
+    return GaussianProcess.fit(inputs, target, task, kernels)
+
+
+def _as_inputs(x: Matrix) -> Inputs:
+    return Inputs(x, raw=x[:, :0], predictors=np.arange(x.shape[1]))
+
+
+def _pays(held_out: Vector, target: Vector, task: Task) -> bool:
+    before, after = (target - task.mean(target)) ** 2, (target - held_out) ** 2
+    # In nats, were the target normal.
+    gains = (before - after) / (2 * task.mean(before) or 1)
+    return task.resampling.is_significant(gains, *defaults.SCALE_BAR)
 
 
 def _as_covariates(outputs: list[Vector], rows: int) -> Matrix:

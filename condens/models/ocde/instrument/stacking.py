@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
 from condens.arrays import Matrix, Vector
+from condens.learners.selection import WEIGHT_PRECISION
 from condens.learners.task import Task
+from condens.models.ocde.instrument.location import BasePredictions
 from condens.state import stored
 
 LEAST_SCALE = 1e-6
+# The sd of a logistic distribution of scale 1, which is pi / sqrt(3).
+LOGISTIC_SD = 1.8
 # Stands for the open end of a first or last cell.
 FAR = 1e3
 # The ridge penalty on the coefficients of the scale covariates.
-SCALE_PENALTY = 6.0
+SCALE_PENALTY = 12.0
 # During the search, the limits on the size of those coefficients and of the log scale.
 LARGEST_COEFFICIENT = 15
 LARGEST_LOG_SCALE = 30
@@ -47,7 +51,8 @@ class Stacking:
     """``z = centre + scale * e``, with logistic errors e, which an outlier cannot dominate.
 
     The centre is linear in the base predictions, and the log scale in the scale covariates. Each
-    vector of coefficients has its intercept first. The log scale keeps within `limits`.
+    vector of coefficients has its intercept first. That log scale keeps within `limits`, and the
+    base predictions' uncertainty is then added to it.
     """
 
     location: Vector
@@ -57,7 +62,7 @@ class Stacking:
     @classmethod
     def fit(
         cls,
-        predictions: Matrix,
+        base: BasePredictions,
         covariates: Matrix,
         cells: TransformedCells,
         task: Task,
@@ -69,7 +74,7 @@ class Stacking:
         """
         weights = task.weights / task.weights.sum()
         covariate_means = weights @ covariates
-        likelihood = _StackingLikelihood(predictions, covariates - covariate_means, cells, task)
+        likelihood = _StackingLikelihood(base, covariates - covariate_means, cells, task)
         bounds = likelihood.bounds(n_learned)
         result = optimize.minimize(
             likelihood.loss_and_gradient,
@@ -81,9 +86,9 @@ class Stacking:
         )
         location, gamma = likelihood.coefficients(result.x)
 
-        log_unit = np.log(likelihood.unit)
+        log_unit = np.log(likelihood.unit) - np.mean(base.uncertainty)
         log_scales = log_unit + likelihood.scale_design @ gamma
-        floor = np.log(likelihood.least_scale)
+        floor = np.log(likelihood.least_scale) - np.mean(base.uncertainty)
         lowest = float(max(log_scales.min(), floor))
         highest = float(max(log_scales.max() + LOG_SCALE_MARGIN, floor))
         intercept = log_unit + gamma[0] - covariate_means @ gamma[1:]
@@ -93,40 +98,46 @@ class Stacking:
     def covariate_count(self) -> int:
         return len(self.log_scale) - 1
 
-    def shifted(self, shift: float) -> Stacking:
-        return replace(self, location=np.r_[self.location[0] + shift, self.location[1:]])
+    def centre(self, base: BasePredictions) -> Vector:
+        return self.location[0] + base.columns @ self.location[1:]
 
-    def centre(self, predictions: Matrix) -> Vector:
-        return self.location[0] + predictions @ self.location[1:]
+    def scale(self, base: BasePredictions, covariates: Matrix) -> Vector:
+        log_scale = np.clip(self.log_scale[0] + covariates @ self.log_scale[1:], *self.limits)
+        return np.exp(log_scale + base.uncertainty)
 
-    def scale(self, covariates: Matrix) -> Vector:
-        return np.exp(np.clip(self.log_scale[0] + covariates @ self.log_scale[1:], *self.limits))
+    def losses(self, base: BasePredictions, covariates: Matrix, cells: TransformedCells) -> Vector:
+        """Each row's log loss, with logistic errors."""
+        losses, _, _ = logistic_loss(cells, self.centre(base), self.scale(base, covariates))
+        return losses
 
 
 class _StackingLikelihood:
     """The penalised mean log loss of ``theta = (delta, gamma)``, which starts at 0.
 
     The location's coefficients are ``start + unit * delta``, and the scale is
-    ``least_scale + unit * exp(scale_design @ gamma)``. `start` averages the base predictions, and
-    `unit` is its mean absolute error: in any larger unit, a sharp fit would stall the search.
+    ``least_scale + unit * exp(offset + scale_design @ gamma)``. `start` averages the base
+    predictions, and is the centre of their weights' prior. `unit` is its mean absolute error: in
+    any larger unit, a sharp fit would stall the search.
     """
 
     def __init__(
-        self, predictions: Matrix, covariates: Matrix, cells: TransformedCells, task: Task
+        self, base: BasePredictions, covariates: Matrix, cells: TransformedCells, task: Task
     ) -> None:
         weights = task.weights / task.weights.sum()
         self.cells = cells
         self.weights = weights
         self.least_scale = max(cells.least_scale, LEAST_SCALE)
-        self.location_design = _with_intercept(predictions)
+        self.location_design = _with_intercept(base.columns)
+        self.offset = base.uncertainty - np.mean(base.uncertainty)
         self.scale_design = _with_intercept(covariates)
 
-        count = predictions.shape[1]
+        count = base.columns.shape[1]
         self.start = np.r_[0, np.full(count, 1 / max(count, 1))]
         self.start[0] = weights @ (cells.typical - self.location_design @ self.start)
         errors = cells.typical - self.location_design @ self.start
         self.unit = max(float(weights @ np.abs(errors)), self.least_scale)
-        penalties = np.r_[0, np.full(covariates.shape[1], SCALE_PENALTY)]
+        of_weights = np.full(count, WEIGHT_PRECISION * self.unit**2)
+        penalties = np.r_[0, of_weights, 0, np.full(covariates.shape[1], SCALE_PENALTY)]
         self.penalties = penalties / task.evidence(errors)
 
     def bounds(self, n_learned: int) -> list[tuple[float | None, float | None]]:
@@ -145,21 +156,21 @@ class _StackingLikelihood:
     def loss_and_gradient(self, theta: Vector) -> tuple[float, Vector]:
         location, gamma = self.coefficients(theta)
         centre = self.location_design @ location
-        log_scale = np.clip(self.scale_design @ gamma, -LARGEST_LOG_SCALE, LARGEST_LOG_SCALE)
-        above_floor = self.unit * np.exp(log_scale)
+        log_scale = self.offset + self.scale_design @ gamma
+        above_floor = self.unit * np.exp(np.clip(log_scale, -LARGEST_LOG_SCALE, LARGEST_LOG_SCALE))
         scale = above_floor + self.least_scale
-        losses, by_centre, by_log_scale = _logistic_loss(self.cells, centre, scale)
+        losses, by_centre, by_log_scale = logistic_loss(self.cells, centre, scale)
         by_delta = (self.unit * (self.weights * by_centre / scale)) @ self.location_design
         by_gamma = (self.weights * by_log_scale * above_floor / scale) @ self.scale_design
-        loss = self.weights @ losses + self.penalties @ gamma**2 / 2
-        return loss, np.r_[by_delta, by_gamma + self.penalties * gamma]
+        loss = self.weights @ losses + self.penalties @ theta**2 / 2
+        return loss, np.r_[by_delta, by_gamma] + self.penalties * theta
 
 
 def _with_intercept(columns: Matrix) -> Matrix:
     return np.column_stack([np.ones(len(columns)), columns])
 
 
-def _logistic_loss(
+def logistic_loss(
     cells: TransformedCells, centre: Vector, scale: Vector
 ) -> tuple[Vector, Vector, Vector]:
     """Minus the log probability of each cell, or log density of a point; and two derivatives.

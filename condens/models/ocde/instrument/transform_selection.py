@@ -1,123 +1,104 @@
 """The choice of the response's scale, by a quick regression on a sample of the rows."""
 
-from collections.abc import Callable
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
-from condens.arrays import Matrix, Vector
-from condens.distributions.monotone import Monotone
+from condens.arrays import Vector
 from condens.distributions.warped import Warped
+from condens.learners.inputs import Inputs
 from condens.learners.kernel import Kernel
 from condens.learners.ridge import basis_functions
 from condens.learners.task import Task
-from condens.models.ocde.instrument.location import ROWS_FOR_CURVES
+from condens.models.ocde import defaults
 from condens.models.ocde.instrument.mixture_fitting import fit_normal_mixture
 from condens.models.ocde.instrument.transforms import (
-    PARAMETERS_A_COMPONENT,
     CandidateTransform,
     candidate_transforms,
+    mixture_penalty,
 )
 from condens.models.ocde.response import ResponseSpec
 from condens.observations import Observations
 
+# The regression is fitted to so many rows, and its kernel is tuned on so many.
 MOST_ROWS = 1000
 TUNING_ROWS = 300
-TUNING_ROUNDS = 2
-# A simpler scale is kept unless another gains this many nats in all, for each parameter.
-COMPLEXITY_PENALTY = 2.0
-# The linear regression's ridge penalty. Its intercept's column is so large as to escape it.
-LINE_PENALTY = 0.5
-INTERCEPT_COLUMN = 1e3
-
-# The errors' scale follows the fitted value if there are this many rows, and it varies by this sd.
-ROWS_FOR_A_SCALE_CURVE = 60
+# The errors' scale follows the fitted value if that varies by this sd.
 LEAST_FITTED_SD = 0.1
 SCALE_PENALTY = 3
 SCORING_STEPS = 8
 # The most that one row adds to a step of that fit, and what is added to each absolute error.
 LARGEST_SCORE = 6
 ERROR_OFFSET = 1e-9
-# The mixture for the standardised errors.
-LEAST_SD = 0.2
-MOST_COMPONENTS = 3
+# The least sd of a component of the errors' mixture, in mean absolute errors.
+LEAST_SD = 0.1
 # The floors on one row's log density, and on the log probability of its cell.
 LEAST_LOG_DENSITY = -1e3
 LEAST_LOG_PROBABILITY = np.log(1e-300)
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """A candidate's penalised log loss over all rows, and what the support's bounds save."""
+
+    candidate: CandidateTransform
+    cost: float
+    saved_by_bounds: float
+
+
 def choose_transform(
-    x: Matrix, observations: Observations, response_spec: ResponseSpec, task: Task
-) -> CandidateTransform:
-    """The regression is a Gaussian process, or a line if there are few rows.
+    inputs: Inputs, observations: Observations, response_spec: ResponseSpec, task: Task
+) -> tuple[CandidateTransform, float]:
+    """The likeliest candidate, and the nats that the rows gain from the support's bounds.
 
-    Its kernel is tuned on the most normal scale, and once more if it then prefers another.
+    The regression is a Gaussian process, whose kernel is tuned on the most normal scale.
     """
-    has_predictors = x.shape[1] > 0
-    candidates = candidate_transforms(observations.y, response_spec, task, has_predictors)
+    candidates = candidate_transforms(observations.y, response_spec, task, inputs.has_predictors)
     rows = task.random_rows(MOST_ROWS, "pilot")
-    x = x[rows]
-    y = observations.y[rows]
-    task = task.take(rows)
-    best_by = partial(_best, candidates, observations.take(rows), response_spec, task)
-    if not has_predictors or len(rows) < ROWS_FOR_CURVES:
-        return best_by(partial(_left_out_line_errors, x, task))
-
-    prior = Kernel.from_importance(np.full(x.shape[1], 1 / x.shape[1]))
-    kernel = prior
-    chosen = max(candidates, key=lambda each: each.transform.log_slope(y).mean())
-    for _ in range(TUNING_ROUNDS):
-        target = chosen.transform(response_spec.midpoints(y[:TUNING_ROWS]))
-        kernel = kernel.tuned(x[:TUNING_ROWS], target, prior)
-        best = best_by(partial(kernel.left_out_errors, x, task))
-        if best is chosen:
-            break
-        chosen = best
-    return chosen
-
-
-def _left_out_line_errors(x: Matrix, task: Task, targets: Matrix) -> Matrix:
-    """The left-out errors of a lightly penalised linear regression."""
-    x = np.column_stack([np.full(len(x), INTERCEPT_COLUMN), x])
-    hat = x @ np.linalg.solve(x.T @ x + LINE_PENALTY * np.eye(x.shape[1]), x.T)
-    return task.left_out_errors(np.eye(len(x)) - hat, targets)
+    inputs, observations, task = inputs.take(rows), observations.take(rows), task.take(rows)
+    midpoints = response_spec.midpoints(observations.y)
+    targets = np.column_stack([each.transform(midpoints) for each in candidates])
+    # That of a constant, with one row of prior so that a lone row can be left out.
+    precision = np.eye(len(rows)) - 1 / (len(rows) + 1)
+    if inputs.has_predictors:
+        most_normal = np.argmax([each.transform.log_slope(midpoints).mean() for each in candidates])
+        ones, some = np.ones(len(rows)), slice(TUNING_ROWS)
+        prior = Kernel.prior(np.ones(inputs.x.shape[1]), len(rows))
+        kernel = prior.tuned(inputs.take(some), targets[some, most_normal], ones[some], prior)
+        precision = kernel.precision(inputs, ones)
+    errors = task.left_out_errors(precision, targets - targets.mean(axis=0))
+    evidence = task.evidence(errors[:, 0])
+    trials = [
+        _trial(candidate, z, own_errors, observations, response_spec, task, evidence)
+        for candidate, z, own_errors in zip(candidates, targets.T, errors.T, strict=True)
+    ]
+    unbounded = min(trial.cost for trial in trials if not trial.candidate.follows_a_bound)
+    bounded = min(trial.cost - trial.saved_by_bounds for trial in trials)
+    return min(trials, key=lambda trial: trial.cost).candidate, unbounded - bounded
 
 
-def _best(
-    candidates: list[CandidateTransform],
+def _trial(
+    candidate: CandidateTransform,
+    z: Vector,
+    errors: Vector,
     observations: Observations,
     response_spec: ResponseSpec,
     task: Task,
-    left_out_errors: Callable[[Matrix], Matrix],
-) -> CandidateTransform:
-    """The candidate of least penalised log loss, under a regression with these errors."""
-    midpoints = response_spec.midpoints(observations.y)
-    targets = np.column_stack([each.transform(midpoints) for each in candidates])
+    rows: float,
+) -> _Trial:
+    """Judge a regression of the transformed response z, with errors from a normal mixture.
+
+    The observations say as much as so many independent `rows`.
+    """
+    scale = _error_scale(z - errors, errors)
+    mixture = fit_normal_mixture(errors / scale, task, LEAST_SD)
+    distribution = Warped(candidate.transform, mixture.guarded_shape(rows), z - errors, scale)
     recorded = response_spec.as_recorded(observations, Warped.measure)
     floor = LEAST_LOG_DENSITY if recorded.bounds is None else LEAST_LOG_PROBABILITY
-    all_errors = left_out_errors(targets).T
-    rows = task.evidence(all_errors[0])
-    costs = []
-    for candidate, z, errors in zip(candidates, targets.T, all_errors, strict=True):
-        distribution, components = _error_model(candidate.transform, z - errors, errors, task)
-        shape_penalty = COMPLEXITY_PENALTY * PARAMETERS_A_COMPONENT * (components - 1) / rows
-        losses = shape_penalty - np.maximum(distribution.log_likelihood(recorded), floor)
-        costs.append(
-            task.weights @ losses * (rows / len(z))
-            + COMPLEXITY_PENALTY * candidate.parameters
-            + rows * candidate.penalty_a_row
-        )
-    return candidates[int(np.argmin(costs))]
-
-
-def _error_model(
-    transform: Monotone, fitted: Vector, errors: Vector, task: Task
-) -> tuple[Warped, int]:
-    """Each row's distribution, with errors from a normal mixture; and the mixture's size."""
-    scale = _error_scale(fitted, errors)
-    mixture = fit_normal_mixture(errors / scale, task, LEAST_SD, most_components=MOST_COMPONENTS)
-    shape = mixture.guarded(task.evidence(errors)).monotone()
-    return Warped(transform, shape, fitted, scale), len(mixture)
+    loss = -task.mean(np.maximum(distribution.log_likelihood(recorded), floor))
+    cost = rows * (loss + candidate.penalty_a_row) + candidate.penalty + mixture_penalty(mixture)
+    outside = distribution.cdf(response_spec.lower) + distribution.sf(response_spec.upper)
+    return _Trial(candidate, cost, saved_by_bounds=rows * task.mean(outside))
 
 
 def _error_scale(fitted: Vector, errors: Vector) -> Vector:
@@ -127,7 +108,7 @@ def _error_scale(fitted: Vector, errors: Vector) -> Vector:
     """
     size = np.abs(errors) + ERROR_OFFSET
     scale = np.full(len(size), size.mean())
-    if len(size) >= ROWS_FOR_A_SCALE_CURVE and fitted.std() > LEAST_FITTED_SD:
+    if len(size) >= defaults.ROWS_FOR_A_VARYING_SCALE and fitted.std() > LEAST_FITTED_SD:
         basis = np.column_stack([np.ones(len(size)), basis_functions(fitted[:, None])])
         penalties = np.r_[0, np.full(basis.shape[1] - 1, SCALE_PENALTY)]
         information = basis.T @ basis + np.diag(penalties)

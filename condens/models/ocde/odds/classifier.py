@@ -12,6 +12,7 @@ from condens.arrays import Matrix, Vector
 from condens.learners.booster import Booster
 from condens.learners.custom_classifier import CustomClassifier
 from condens.learners.task import Task
+from condens.models.ocde import defaults
 from condens.models.ocde.odds import pit_grid
 from condens.models.ocde.odds.candidates import CandidateInputs
 from condens.models.ocde.odds.draws import Examples, stratified_uniforms
@@ -24,9 +25,6 @@ DRAW_LIMITS = (2, 8)
 # So many classifiers are averaged, each fitted without one fold and judged on so many of its rows.
 FITS = 2
 MOST_VALIDATION_ROWS = 4000
-# Trees roughen the density, so they must gain this many standard errors, and this many nats a row.
-STANDARD_ERRORS = 2.0
-LEAST_GAIN = 0.008
 TREE_SETTINGS = {
     "loss_function": "Logloss",
     "iterations": 300,
@@ -74,8 +72,8 @@ class ClassifierTraining:
                 np.vstack(tables), self.baseline[rows], self.pits.take(rows), resampling
             )
             # The bar rises with each fit, so that hopeless trees cost only one.
-            errors = STANDARD_ERRORS * len(fits) / FITS
-            least = LEAST_GAIN * len(fits) / FITS
+            errors, least = np.array(defaults.ODDS_TREES_BAR) * len(fits) / FITS
+            least += self.task.price_of_steps
             if custom is None and not resampling.is_significant(smoothing.gains, errors, least):
                 return None
             self.task.work.advance(percent=PERCENT_OF_WORK / FITS)

@@ -14,6 +14,7 @@ from condens.learners.losses import NetworkLoss
 from condens.learners.network import Network
 from condens.learners.network_training import NetworkSettings, fit_network
 from condens.learners.task import CrossFit, Task
+from condens.models.ocde import defaults
 from condens.models.ocde.instrument.mixture_fitting import fit_normal_mixture
 from condens.models.ocde.instrument.normal_mixture import NormalMixture
 from condens.models.ocde.odds import pit_grid
@@ -24,7 +25,6 @@ COMPONENTS = 3
 # A component's sd runs from the least that the PIT grid resolves, over this range.
 LEAST_SD = 0.04
 SD_RANGE = 1.6
-GRID_SCORES = special.ndtri(pit_grid.INTERIOR_GRID)
 # Logits and exponents are clipped to these, so that their exponentials fit in float32.
 LARGEST_LOGIT = 20
 LEAST_EXPONENT = -60
@@ -46,9 +46,9 @@ NEUTRAL_START = NormalMixture(np.array([0.3, 0.4, 0.3]), np.array([-0.7, 0, 0.7]
 START_SD_LIMITS = (2 * LEAST_SD, SD_RANGE - 0.1)
 # The mixture's weights against the instrument that are tried, beside all but one row's worth.
 WEIGHTS = (0.5, 0.8, 0.95, 0.99)
-# The network is kept if it gains this many standard errors, and this many nats a row.
-STANDARD_ERRORS = 1.5
-LEAST_GAIN = 0.003
+# Normal components would thin a tail that the instrument fitted with care. So the weight fades to 0
+# between these normal scores, on each side where the odds gain too little to stay.
+FADING_SCORES = (1.0, 2.0)
 ROWS_AT_ONCE = 32
 
 
@@ -58,12 +58,12 @@ class MixtureDensityNetwork:
 
     phi is the standard normal density, and f is the average of the networks' normal mixtures. A
     network's outputs plus `start` give the logits of a mixture's weights, its means, and the logits
-    of its sds.
+    of its sds. `weight` is one number, or one for each point of the PIT grid.
     """
 
     network: Network
     start: Vector
-    weight: float
+    weight: float | Vector
 
     @classmethod
     def fit(
@@ -84,7 +84,7 @@ class MixtureDensityNetwork:
 
         odds = _mixture_odds(fit.held_out[None] + start).astype(np.float32)
         weight, gains = _choose_weight(odds, pits, task)
-        if not task.resampling.is_significant(gains, STANDARD_ERRORS, LEAST_GAIN):
+        if not task.resampling.is_significant(gains, *defaults.MIXTURE_DENSITY_BAR):
             return None
         network = cls(fit.learner.unscaled(mean, sd), start, weight)
         return CrossFit(network, np.log(_shrunk(odds, weight)))
@@ -95,7 +95,7 @@ class MixtureDensityNetwork:
         return np.log(_shrunk(odds, self.weight))
 
 
-def _shrunk(odds: Array, weight: float) -> Array:
+def _shrunk(odds: Array, weight: float | Vector) -> Array:
     return 1 - weight + weight * odds
 
 
@@ -218,14 +218,23 @@ def _as_outputs(mixture: NormalMixture) -> Vector:
     return np.r_[np.log(mixture.weights), mixture.means, sd_logits]
 
 
-def _choose_weight(odds: Matrix, pits: pit_grid.PitIntervals, task: Task) -> tuple[float, Vector]:
+def _choose_weight(odds: Matrix, pits: pit_grid.PitIntervals, task: Task) -> tuple[Vector, Vector]:
     """The best weight for held-out odds, and each row's gain in log density with it."""
-    observed = pits.observed(odds)
-    integral = pits.expected(odds)
-    weights = (*WEIGHTS, 1 - 1 / len(odds))
-    gains = [np.log(_shrunk(observed, weight) / _shrunk(integral, weight)) for weight in weights]
-    best = int(np.argmax([task.mean(each) for each in gains]))
-    return weights[best], gains[best]
+
+    def gains_with(weight: Vector) -> Vector:
+        shrunk = _shrunk(odds, weight)
+        return np.log(pits.observed(shrunk) / pits.expected(shrunk))
+
+    evenly = [np.full(pit_grid.SIZE, each) for each in (*WEIGHTS, 1 - 1 / len(odds))]
+    weight = max(evenly, key=lambda each: task.mean(gains_with(each)))
+    for side in (-1, 1):
+        start, end = FADING_SCORES
+        progress = np.clip((side * pit_grid.SCORES - start) / (end - start), 0, 1)
+        faded = weight * np.cos(np.pi / 2 * progress) ** 2
+        of_tail = gains_with(weight) - gains_with(faded)
+        if not task.resampling.is_significant(of_tail, *defaults.ODDS_IN_A_TAIL_BAR):
+            weight = faded
+    return weight, gains_with(weight)
 
 
 def _mixture_odds(outputs: Array) -> Matrix:
@@ -238,7 +247,7 @@ def _mixture_odds(outputs: Array) -> Matrix:
     # The log of a component over the standard normal is a quadratic in the score.
     constant = np.log(weights / sds / networks) - (means / sds) ** 2 / 2
     quadratics = np.stack([constant, means / sds**2, (1 - 1 / sds**2) / 2], axis=-1)
-    powers = GRID_SCORES ** np.arange(3)[:, None]
+    powers = pit_grid.SCORES ** np.arange(3)[:, None]
     odds = np.empty((rows, pit_grid.SIZE))
     for block in blocks(rows, ROWS_AT_ONCE):
         terms = quadratics[block].reshape(-1, 3) @ powers

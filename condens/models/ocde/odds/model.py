@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from condens.arrays import Matrix, Vector
+from condens.distributions import Distribution
 from condens.distributions.monotone import Monotone
+from condens.distributions.tilted import Tilted
 from condens.learners.booster import Booster
 from condens.learners.custom_classifier import CustomClassifier
-from condens.learners.task import Task
+from condens.learners.task import CrossFit, Task
+from condens.models.ocde import defaults
 from condens.models.ocde.instrument.base import InstrumentFit, odds_can_place_modes
 from condens.models.ocde.instrument.prediction import InstrumentPrediction
 from condens.models.ocde.odds import pit_grid
@@ -19,8 +23,6 @@ from condens.models.ocde.odds.classifier import ClassifierTraining
 from condens.models.ocde.odds.mixture_density import MixtureDensityNetwork
 from condens.state import stored
 
-ROWS_FOR_TREES = 500
-ROWS_FOR_CUSTOM = 8
 # The trees see only this many of the most relevant inputs, if the instrument ranked them.
 MOST_TREE_INPUTS = 12
 # Otherwise each input has this relevance, where the instrument's own features have 1.
@@ -43,6 +45,8 @@ class Odds:
         The features that `classifier` sees.
     bandwidth
         That of `pit_grid.smoother`.
+    tilt
+        This times the instrument's normal score is added, to balance a discrete response's total.
     """
 
     transform: Monotone
@@ -51,12 +55,16 @@ class Odds:
     classifier: Booster | CustomClassifier | None = None
     weight: float = 0.0
     bandwidth: float = 1.0
+    tilt: float = 0.0
 
     @classmethod
     def fit(
         cls, x: Matrix, fit: InstrumentFit, pits: pit_grid.PitIntervals, task: Task, custom: Any
-    ) -> Odds:
-        """`pits` are those of the rows' responses under their held-out instrument."""
+    ) -> CrossFit[Odds]:
+        """`pits` are those of the rows' responses under their held-out instrument.
+
+        The held-out outputs are the rows' gains in log-likelihood over that instrument.
+        """
         rows, predictors = x.shape
         features = fit.held_out.training_features(x, task.work.rng("blur", 1))
         columns = _classifier_columns(fit.relevance, predictors, features.shape[1], custom)
@@ -72,20 +80,22 @@ class Odds:
                 baseline = network_fit.held_out
         task.work.advance(percent=10)
 
-        transform = fit.instrument.transform
+        odds = cls(fit.instrument.transform, columns, network)
+        gains = pits.gains(baseline)
         if _can_train_classifier(rows, predictors, custom):
-            inputs = CandidateInputs(features, columns, fit.held_out, transform)
+            inputs = CandidateInputs(features, columns, fit.held_out, odds.transform)
             trained = ClassifierTraining(inputs, pits, baseline, task).fit(custom)
             if trained is not None:
                 classifier, smoothing = trained
-                return cls(
-                    transform, columns, network, classifier, smoothing.weight, smoothing.bandwidth
-                )
-        return cls(transform, columns, network)
+                weight, bandwidth = smoothing.weight, smoothing.bandwidth
+                odds = replace(odds, classifier=classifier, weight=weight, bandwidth=bandwidth)
+                # The classifier was judged on only some of the rows.
+                gains += smoothing.gains.mean()
+        return CrossFit(odds, gains)
 
     @property
-    def is_flat(self) -> bool:
-        return self.network is None and self.classifier is None
+    def has_learners(self) -> bool:
+        return self.network is not None or self.classifier is not None
 
     @property
     def label(self) -> str:
@@ -98,6 +108,12 @@ class Odds:
             parts.append(self.classifier.label)
         return " and ".join(parts) or "none improved on the instrument"
 
+    def times(self, prediction: InstrumentPrediction, x: Matrix) -> Distribution:
+        """The instrument's distribution times these odds, normalised."""
+        if not self.has_learners and not self.tilt:
+            return prediction.distribution
+        return Tilted.of(prediction.distribution, pit_grid.GRID, self.log_odds(x, prediction))
+
     def log_odds(self, x: Matrix, prediction: InstrumentPrediction) -> Matrix:
         """Rows by `pit_grid.GRID`."""
         features = prediction.features(x)
@@ -109,7 +125,7 @@ class Odds:
             inputs = CandidateInputs(features, self.columns, prediction, self.transform)
             coarse = inputs.coarse_log_odds(self.classifier, np.arange(len(x)))
             log_odds += (self.weight * coarse) @ pit_grid.smoother(self.bandwidth)
-        return np.clip(log_odds, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)
+        return np.clip(log_odds, -LARGEST_LOG_ODDS, LARGEST_LOG_ODDS) + self.tilt * pit_grid.SCORES
 
 
 def _classifier_columns(
@@ -124,5 +140,5 @@ def _classifier_columns(
 
 def _can_train_classifier(rows: int, predictors: int, custom: Any) -> bool:
     if custom is not None:
-        return rows >= ROWS_FOR_CUSTOM
-    return predictors > 0 and rows >= ROWS_FOR_TREES
+        return rows >= defaults.ROWS_FOR_PREDICTORS
+    return predictors > 0 and rows >= defaults.ROWS_FOR_ODDS_TREES

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
+from scipy import special
 
 from condens.arrays import Matrix, Vector
 from condens.distributions.tilted import spaced_levels
@@ -21,6 +22,7 @@ TRAPEZOID_WEIGHTS = (np.r_[0, WIDTHS] + np.r_[WIDTHS, 0]) / 2
 # The two ends would be infinite responses, so their odds are taken from this far inside.
 END_MARGIN = GRID[1] / 4
 INTERIOR_GRID = np.clip(GRID, END_MARGIN, 1 - END_MARGIN)
+SCORES = special.ndtri(INTERIOR_GRID)
 # Trees are slow to evaluate and are smoothed anyway, so they skip every other point.
 COARSE_POSITIONS = np.arange(0, SIZE, 2)
 # An exact response is given an interval of PITs with this half width.

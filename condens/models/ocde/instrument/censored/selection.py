@@ -32,7 +32,7 @@ def best_model(
     by_link = {}
     for curve in curves:
         normal = TransformationModel.fit(Form(curve, NORMAL), sample)
-        by_link[curve.name] = _with_best_law(normal, laws)
+        by_link[curve.name] = with_best_law(normal, laws)
     straight = min(by_link.values(), key=charged)
     if len(sample.weights) < ROWS_FOR_A_BEND:
         return straight
@@ -42,10 +42,12 @@ def best_model(
         for name, model in by_link.items()
         if model is straight or name == "its log"
     ]
-    best = _with_best_law(min(bent, key=charged), laws)
+    best = with_best_law(min(bent, key=charged), laws)
     return min(straight, best, *(best.varied(stiffness=each) for each in others), key=charged)
 
 
-def _with_best_law(model: TransformationModel, laws: Sequence[ErrorLaw]) -> TransformationModel:
+def with_best_law(
+    model: TransformationModel, laws: Sequence[ErrorLaw] = LAWS
+) -> TransformationModel:
     others = [model.varied(law=law) for law in laws if law is not model.form.law]
     return min([model, *others], key=charged)
