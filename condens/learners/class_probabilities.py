@@ -11,7 +11,7 @@ from scipy import special
 
 from condens.arrays import Array, Matrix, Vector
 from condens.learners.booster import Booster, cross_boost, quick_settings
-from condens.learners.class_stacking import balancing_shifts, stack_classifiers
+from condens.learners.class_stacking import balancing_shifts, class_proportions, stack_classifiers
 from condens.learners.custom_classifier import CustomClassifier
 from condens.learners.losses import CrossEntropy
 from condens.learners.network import Network
@@ -50,6 +50,9 @@ class ClassProbabilities:
         One for each of the `learners`, and then one for each given table of log probabilities.
     spline
         Basis functions by classes.
+    floors
+        Each class's least probability: its proportion over the number of rows, since rows that
+        happen to be separated cannot show that the other class is impossible.
     """
 
     learners: tuple[Classifier, ...]
@@ -57,6 +60,7 @@ class ClassProbabilities:
     weights: Vector
     intercepts: Vector
     spline: Matrix
+    floors: Vector | float = 0.0
 
     @classmethod
     def fit(
@@ -95,7 +99,8 @@ class ClassProbabilities:
         fitted = cls(learners, common, weights, stack.intercepts, stack.spline)
         # The average of the folds' learners does not keep the classes' totals, as each did.
         shifts = balancing_shifts(fitted.predict(x, location, given), labels, task)
-        return replace(fitted, intercepts=stack.intercepts + shifts)
+        floors = class_proportions(labels, classes, task) / len(task)
+        return replace(fitted, intercepts=stack.intercepts + shifts, floors=floors)
 
     @property
     def given_count(self) -> int:
@@ -118,7 +123,8 @@ class ClassProbabilities:
             output = _output(learner, x)
             logits += weight * _for_every_class(output, self.common_classes, len(self.intercepts))
         below_likeliest = logits - logits.max(axis=1, keepdims=True)
-        return special.softmax(np.maximum(below_likeliest, -LARGEST_LOG_ODDS), axis=1)
+        probabilities = special.softmax(np.maximum(below_likeliest, -LARGEST_LOG_ODDS), axis=1)
+        return self.floors + (1 - np.sum(self.floors)) * probabilities
 
 
 def _spline_basis(location: Vector | None, rows: int) -> Matrix:

@@ -43,6 +43,12 @@ def test_a_rare_yes_keeps_its_total():
     assert ocde("y ~ .", rows).predict(type="mean").sum() == pytest.approx(rows["y"].sum(), 0.01)
 
 
+def test_a_few_separated_rows_rule_nothing_out():
+    x = np.linspace(0, 1, 30)
+    fit = ocde("y ~ x", {"x": x, "y": np.where(x < 0.5, "no", "yes")})
+    assert fit.predict({"x": [0, 1]}).min(axis=None) > 0.01
+
+
 def test_skewed_noise_keeps_no_predictor(rng):
     fit = ocde("y ~ x", {"x": rng.random(1500), "y": rng.poisson(0.3, 1500)})
     assert fit.predict(type="mean").std() < 1e-9

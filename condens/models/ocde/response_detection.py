@@ -181,7 +181,7 @@ def _detect_atoms(values: Vector, counts: Vector, proportions: Vector) -> list[i
     commonest = frequent[np.argsort(-proportions[frequent], kind="stable")].tolist()
     few_and_uneven = not step and len(values) <= MOST_ATOMS
     atoms = [i for i in commonest if _stands_out(i, values, counts, step) or few_and_uneven]
-    in_a_row = sum(_is_one_of_a_row(i, values, counts) for i in frequent)
+    in_a_row = sum(_is_one_of_a_row(i, values, counts) for i in commonest)
     if in_a_row >= LEAST_IN_A_ROW and not few_and_uneven:
         # Most rows were rounded coarsely. A point mass inside must stand out from those values too.
         usual = np.median(counts[frequent])

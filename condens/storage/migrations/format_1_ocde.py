@@ -17,6 +17,8 @@ def migrate_ocde(record: Record) -> None:
             fields["metrics"] = np.array([np.diag(scales) for scales in fields.pop("scales")])
         case "ocde.location":
             fields["uncertainty"] = None
+        case "ocde.chances":
+            fields["floors"] = 0.0
         case "ocde.odds":
             fields["tilt"] = 0.0
         case "ocde.conditional":
