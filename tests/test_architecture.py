@@ -130,7 +130,8 @@ def nodes(kind):
 
 
 def test_only_a_fit_reaches_its_model():
-    assert {name for name, node in nodes(ast.Attribute) if node.attr == "_model"} == {"condens.fit"}
+    readers = {name for name, node in nodes(ast.Attribute) if node.attr == "_model"}
+    assert readers == {"condens.fit.base", "condens.fit.tree"}
 
 
 def test_no_two_classes_share_a_name():
