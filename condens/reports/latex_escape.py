@@ -1,5 +1,6 @@
 """Any text as LaTeX that pdflatex sets with no package."""
 
+import re
 import unicodedata
 
 from condens.reports.cells import one_line
@@ -44,6 +45,7 @@ SYMBOLS = {
     "±": r"$\pm$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
+    "≠": r"$\ne$",
     "\N{MICRO SIGN}": r"$\mu$",
     "\N{MULTIPLICATION SIGN}": r"$\times$",
     "\N{EN DASH}": "--",
@@ -66,9 +68,21 @@ ACCENTS = {
     "\N{COMBINING CEDILLA}": "c",
 }
 
+SIGNS = {"<=": "≤", ">=": "≥", "!=": "≠"}
+# The same characters in a user's code or level stay as typed, since those are matched first.
+COMPARISON = re.compile(
+    r"""
+    "[^"]*" | `[^`]*`               # quoted code or a quoted name
+    | \w\( (?:[^()]|\([^()]*\))* \) # a call, such as I(x >= 3)
+    | (?<![=,]\ ) (?<!\S) [<>!]= (?!\S)  # a sign, unless it starts a level, as in "age = <= 5"
+    """,
+    re.VERBOSE,
+)
+
 
 def escape(text: str) -> str:
-    return "".join(map(_character, unicodedata.normalize("NFC", one_line(text))))
+    text = COMPARISON.sub(lambda match: SIGNS.get(match[0], match[0]), one_line(text))
+    return "".join(map(_character, unicodedata.normalize("NFC", text)))
 
 
 def _character(char: str) -> str:

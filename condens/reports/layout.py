@@ -1,7 +1,5 @@
 """Tables fitted to a page's width, by wrapping their text and then splitting them in panels."""
 
-import re
-import textwrap
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import TypeAlias
@@ -14,6 +12,7 @@ from condens.reports.cells import (
     table_rows,
 )
 from condens.reports.content import Table
+from condens.reports.wrapping import longest_word, wrap
 
 # Every width is in characters.
 GAP = 2
@@ -21,14 +20,14 @@ GAP = 2
 TEXT_WIDTHS = (30, 20)
 # What a column of text leaves of the page for other columns.
 LEFT_FOR_OTHERS = 24
-# A longer word in the heading of a column of numbers may be broken; and a longer name of a term.
-LONGEST_WORD = 16
-LONGEST_TERM = 34
 # Branches are cut short if they would leave less than this for the text after them.
 LEAST_AFTER_BRANCHES = 16
 CUT_BRANCHES = "... "
-# Stands for a space at which no line may break.
-GLUE = "\0"
+# Cut branches keep this many levels: the dots, and the cell's own branch.
+FEWEST_LEVELS = 2
+# A column is widened for a long word after up to this many levels. Deeper branches are cut instead.
+LEVELS_KEPT = 8
+HANGING_INDENT = "  "
 
 TableLine: TypeAlias = tuple[TableCell, ...]
 
@@ -43,26 +42,13 @@ class Panel:
     body: list[TableLine]
 
 
-def wrap(text: str, width: int) -> list[str]:
-    """Break text into lines, at spaces where it has them."""
-    if len(text) <= width:
-        return [text]
-    # A leaf keeps its star, and a comparison its operands, where they fit on one line.
-    glued = re.sub(r" \*$", f"{GLUE}*", text)
-    glued = re.sub(r" (<=|>=|!=|<|>|=) ", rf"{GLUE}\1{GLUE}", glued)
-    if max(map(len, glued.split(" "))) > width:
-        glued = text
-    lines = textwrap.wrap(glued, width, break_on_hyphens=False)
-    return [line.replace(GLUE, " ") for line in lines] or [""]
-
-
 def panels(table: Table, page: int) -> list[Panel]:
     """Fit a table into `page` characters. Panels after the first repeat its first column."""
     columns, start = formatted_columns(table), table.terms_from
-    fewest = _fewest(columns, page, LONGEST_WORD if start is None else LONGEST_TERM)
+    fewest = _fewest(columns, page)
     if len(fewest) > 1 and start is not None and start > 1:
         parts = columns[:start], columns[:1] + columns[start:]
-        return [panel for part in parts for panel in _fewest(part, page, LONGEST_TERM)]
+        return [panel for part in parts for panel in _fewest(part, page)]
     most_spare = max((column.spare for column in table.columns), default=0)
     if len(fewest) == 1 or most_spare == 0:
         return fewest
@@ -70,17 +56,17 @@ def panels(table: Table, page: int) -> list[Panel]:
     return panels(replace(table, columns=kept), page)
 
 
-def _fewest(columns: list[FormattedColumn], page: int, longest_word: int) -> list[Panel]:
-    return min((_split(columns, page, each, longest_word) for each in TEXT_WIDTHS), key=len)
+def _fewest(columns: list[FormattedColumn], page: int) -> list[Panel]:
+    return min((_split(columns, page, each) for each in TEXT_WIDTHS), key=len)
 
 
-def _split(
-    columns: list[FormattedColumn], page: int, text_width: int, longest_word: int
-) -> list[Panel]:
+def _split(columns: list[FormattedColumn], page: int, text_width: int) -> list[Panel]:
     """Fill each panel with as many columns as fit at their least widths."""
     if not columns:
         return []
-    least = [_least_width(column, page, text_width, longest_word) for column in columns]
+    first = _least_width(columns[0], page, text_width, room=page - LEFT_FOR_OTHERS)
+    room = page - first - GAP
+    least = [first, *(_least_width(column, page, text_width, room) for column in columns[1:])]
     groups = [[0]]
     for k in range(1, len(columns)):
         used = sum(least[other] + GAP for other in groups[-1])
@@ -92,12 +78,23 @@ def _split(
     ]
 
 
-def _least_width(column: FormattedColumn, page: int, text_width: int, longest_word: int) -> int:
-    if column.left:
-        deepest = max((len(cell.branches) for cell in column.cells), default=0)
-        return min(column.width, deepest + text_width, page - LEFT_FOR_OTHERS)
-    word = max(map(len, column.heading.split(" ")))
-    return max(column.cell_width, min(word, longest_word))
+def _least_width(column: FormattedColumn, page: int, text_width: int, room: int) -> int:
+    """The narrowest that a column may be. It holds its longest word, if that fits in `room`."""
+    heading = min(longest_word(column.heading), room)
+    if not column.left:
+        return max(column.cell_width, heading)
+    deepest = max((len(cell.branches) for cell in column.cells), default=0)
+    readable = min(column.width, deepest + text_width, page - LEFT_FOR_OTHERS)
+    whole_words = [
+        min(len(cell.branches), LEVELS_KEPT * LEVEL_WIDTH) + _word_width(cell)
+        for cell in column.cells
+    ]
+    return min(max(readable, heading, *whole_words), room)
+
+
+def _word_width(cell: TableCell) -> int:
+    """The width after its branches at which a cell wraps with no word divided."""
+    return min(len(cell.text), longest_word(cell.text) + len(HANGING_INDENT))
 
 
 def _panel(columns: list[FormattedColumn], least: list[int], page: int) -> Panel:
@@ -139,12 +136,13 @@ def _wrap_cell(cell: TableCell, width: int) -> list[TableCell]:
     if cell.width <= width:
         return [cell]
     branches = cell.branches
-    room = (width - LEAST_AFTER_BRANCHES) // LEVEL_WIDTH * LEVEL_WIDTH
-    if len(branches) > room > len(CUT_BRANCHES):
+    for_text = max(LEAST_AFTER_BRANCHES, _word_width(cell))
+    room = max((width - for_text) // LEVEL_WIDTH, FEWEST_LEVELS) * LEVEL_WIDTH
+    if len(branches) > room:
         n_kept = room - len(CUT_BRANCHES)
         branches = CUT_BRANCHES + branches[-n_kept:]
     under = branches.replace("|-- ", "|   ").replace("`-- ", "    ").replace(CUT_BRANCHES, "    ")
-    under += "  "
+    under += HANGING_INDENT
     first, *rest = wrap(cell.text, max(1, width - len(under)))
     return [TableCell(first, branches), *(TableCell(line, under) for line in rest)]
 

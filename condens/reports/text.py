@@ -2,7 +2,8 @@
 
 from condens.reports.cells import one_line
 from condens.reports.content import Content, Table
-from condens.reports.layout import GAP, Panel, TableLine, panels, wrap
+from condens.reports.layout import GAP, Panel, TableLine, panels
+from condens.reports.wrapping import wrap
 
 WIDTH = 80
 # The spaces before a titled table, and before the later lines of a title or a compact field.

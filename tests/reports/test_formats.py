@@ -84,3 +84,43 @@ def test_tables_are_unrounded_data_frames(report):
     wide = report.tables["wide"]
     assert wide["q3"].tolist() == [3011, 3022]
     assert wide["q3 SE"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("length", [17, 33, 45, 60])
+def test_no_word_is_broken(length):
+    name = "engine_displacement_in_litres_as_the_maker_reported_it_at_first"[:length]
+    rule = f"1.5 <= {name} < 2.5 and model in {{{name}, b}}"
+    branches = ["all rows", *("|   " * k + f"`-- {rule} *" for k in range(12))]
+    nodes = Column("node", range(13), "count")
+    numbers = [Column(heading, np.arange(13) + 0.5) for heading in (name, "mean", "sd")]
+    tables = (
+        Table("tree", "", (nodes, Column("split", branches, "branches"), *numbers)),
+        Table("leaves", "Leaves", (nodes, Column("rule", [rule] * 13, "text"), *numbers)),
+    )
+    report = Report(Content("T", (("Formula", f"y~{name}+{name}+{name}"),), tables, (rule,)))
+    times = 3 + 12 * 2 + 13 * 2 + 2 + 2
+    assert str(report).count(name) == times
+    assert max(map(len, str(report).splitlines())) <= 80
+    assert report.to_latex().count(name.replace("_", r"\_")) >= times  # headings can repeat
+
+
+def test_a_name_longer_than_a_line_is_divided_between_its_words():
+    name = "_".join(["population"] * 12)
+    text = str(Report(Content("T", notes=(name,))))
+    assert text.count("population") == 12 and max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("1 <= x < 2 and (z >= 3 or missing)", r"1 $\le$ x $<$ 2 and (z $\ge$ 3 or missing)"),
+        ("<= 3", r"$\le$ 3"),
+        ("g != a", r"g $\ne$ a"),
+        ("income = <=50K", "income = $<$=50K"),
+        ("age != <= 5", r"age $\ne$ $<$= 5"),
+        ("age in {<= 5, >= 9}", r"age in \{$<$= 5, $>$= 9\}"),
+        ("I(log(x) >= 3) >= 0.5", r"I(log(x) $>$= 3) $\ge$ 0.5"),
+    ],
+)
+def test_latex_sets_comparisons_as_signs_but_not_a_users_code_or_levels(text, latex):
+    assert rf"\item {latex}" + "\n" in Report(Content("T", notes=(text,))).to_latex()
