@@ -14,6 +14,8 @@ MOST_SIMULATIONS = 10_000_000
 MOST_FACTOR_SIMULATIONS = 1_000_000
 # Each shuffle predicts every row again, for each predictor.
 MOST_REPEATS = 1_000_000
+# Each of the bootstrap's refits is kept in memory.
+MOST_REFITS = 100_000
 # Every worker is a thread or a process, started whether or not it has a task.
 MOST_WORKERS = 4096
 # The quantile curves or contours in one plot.

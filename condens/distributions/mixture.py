@@ -35,6 +35,9 @@ class Mixture(Distribution):
     def _take(self, rows: Vector) -> Mixture:
         return Mixture(self.components, self.index[rows], self.weights[rows])
 
+    def _need_order(self) -> None:
+        self.components._need_order()
+
     def _in_use(self) -> tuple[Distribution, Matrix]:
         """The components that these rows use, and `index` as positions among them."""
         used = np.zeros(len(self.components), bool)
@@ -128,8 +131,14 @@ class Mixture(Distribution):
                 values[some] = self._take(row[which[some]])._cdf(y[None, some])[0]
             return values
 
-        invert = invert_discrete if self.measure.discrete else invert_continuous
-        out[unsettled] = invert(cdf, p[unsettled], low[unsettled], high[unsettled])
+        p, low, high = p[unsettled], low[unsettled], high[unsettled]
+        step, origin = self.measure.step, self.measure.origin
+        if step is None:
+            out[unsettled] = invert_continuous(cdf, p, low, high)
+            return out
+        first, last = np.rint(self.measure.steps(low)), np.rint(self.measure.steps(high))
+        steps = invert_discrete(lambda k, which: cdf(origin + step * k, which), p, first, last)
+        out[unsettled] = origin + step * steps
         return out
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Array:

@@ -20,6 +20,8 @@ from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.row_report import row_fields
 from condens.models.update import update
+from condens.prediction.bootstrap import Bootstrap
+from condens.prediction.confidence import predict_with_limits
 from condens.prediction.default_grid import with_saved_grids
 from condens.prediction.partitions import predict_partitions
 from condens.prediction.predict import DEFAULT_LEVEL, predict
@@ -51,6 +53,7 @@ class Fit:
     _model: Model
     # After conformalize(), one for each column of the response.
     _conformal: tuple[Conformal, ...] | None = None
+    _bootstrap: Bootstrap | None = None
 
     @property
     def nobs(self) -> int:
@@ -77,14 +80,13 @@ class Fit:
 
     def _brief(self) -> Report:
         brief = self._model.brief()
-        conformal = (("Intervals", "conformalized"),) if self._conformal else ()
-        return Report(
-            replace(
-                brief,
-                fields=(*brief.fields, *row_fields(self._model.design.roles), *conformal),
-                compact=True,
-            )
-        )
+        roles = self._model.design.roles
+        fields = [*brief.fields, *row_fields(roles)]
+        if self._conformal:
+            fields.append(("Intervals", "conformalized"))
+        if self._bootstrap:
+            fields.append(("Bootstrap", self._bootstrap.describe(roles)))
+        return Report(replace(brief, fields=tuple(fields), compact=True))
 
     def summary(self, *, brief: bool = False) -> Report:
         """Describe the model, score it out of sample, and say what is wrong with it.
@@ -121,6 +123,7 @@ class Fit:
         level: float = DEFAULT_LEVEL,
         margin: str | int | None = None,
         out_of_sample: bool = False,
+        conf: float | None = None,
     ) -> Any:
         """Predict each row's distribution, or something computed from it.
 
@@ -141,12 +144,15 @@ class Fit:
             The probability of an interval or region.
         out_of_sample : bool
             Predict each training row from a fit that did not see it.
+        conf : float, optional
+            After `bootstrap`, the confidence of pointwise limits, such as 0.95.
 
         Returns
         -------
-        DataFrame, Series or Distribution
+        DataFrame, Series, Distribution or dict
             One row for each row of `newdata`, in its order and with its index. For a Dask
-            DataFrame it is a lazy Dask object.
+            DataFrame it is a lazy Dask object. With `conf`, it is a dict of three such results:
+            "estimate", "lower" and "upper".
 
         Warns
         -----
@@ -166,17 +172,62 @@ class Fit:
            0.5   0.9
         0  3.0  4.81
         """
+        options: dict[str, Any] = {
+            "type": type,
+            "at": at,
+            "level": level,
+            "margin": margin,
+            "out_of_sample": out_of_sample,
+            "conformal": self._conformal,
+        }
+        if conf is not None:
+            return predict_with_limits(self._model, newdata, self._bootstrap, conf, **options)
         compute = predict_partitions if is_partitioned(newdata) else predict
-        return compute(
-            self._model,
-            newdata,
-            type=type,
-            at=at,
-            level=level,
-            margin=margin,
-            out_of_sample=out_of_sample,
-            conformal=self._conformal,
-        )
+        return compute(self._model, newdata, **options)
+
+    def bootstrap(
+        self,
+        n: int = 200,
+        *,
+        seed: int = 0,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+    ) -> Self:
+        """Return the same fit with refits to resampled rows inside, which give confidence limits.
+
+        Whole groups are resampled if the fit has `groups`, and else blocks of `time` if it has
+        that. Rows keep their weights. The limits show how much an estimate varies, not its bias.
+
+        Parameters
+        ----------
+        n : int
+            The number of refits. Each takes about as long as the fit did.
+        seed : int
+            Fixes the resamples. The result is the same for any `n_jobs`.
+        n_jobs : int, optional
+            The number of refits at a time; -1 for all cores. By default, the fit's own `n_jobs`.
+        progress : bool, optional
+            Whether to show a progress bar. By default, as for the fit.
+
+        Returns
+        -------
+        Fit
+            Its `predict` takes ``conf=``, its plots draw bands, and `save` keeps the refits.
+
+        See Also
+        --------
+        conformalize : Intervals for a new response, rather than for an estimate.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> fit = cadet("y ~ 1", {"y": range(100)}).bootstrap(50)
+        >>> median = fit.predict({"y": [0]}, "median", conf=0.9)
+        >>> bool(40 < median["lower"][0] < median["estimate"][0] < median["upper"][0] < 60)
+        True
+        """
+        refits = Bootstrap.of(self._model, n, seed=seed, n_jobs=n_jobs, progress=progress)
+        return replace(self, _bootstrap=refits)
 
     def score(
         self,
@@ -427,7 +478,7 @@ class Fit:
         return simulate(self._model, newdata, nsim, seed)
 
     def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Self:
-        """Fit again with some arguments changed. The result is not conformalized.
+        """Fit again with some arguments changed. The result is not conformalized or bootstrapped.
 
         Parameters
         ----------
@@ -455,7 +506,7 @@ class Fit:
         ['lambda']
         """
         changes = {name: unwrapped(value) for name, value in changes.items()}
-        return replace(self, _model=update(self._model, formula, data, changes), _conformal=None)
+        return type(self)(update(self._model, formula, data, changes))
 
     def plot(self, kind: str | None = None, **options: Any) -> Any:
         """Draw the fit with matplotlib.
@@ -488,7 +539,7 @@ class Fit:
         """
         from condens.plots.registry import plot  # which loads matplotlib
 
-        return plot(self._model, kind, **options)
+        return plot(self._model, kind, self._bootstrap, **options)
 
     def save(self, path: str | PathLike[str], *, data: bool = True) -> None:
         """Write the fit to one file, which holds no code.

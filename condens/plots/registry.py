@@ -22,6 +22,7 @@ from condens.plots import (
     unexplained,
 )
 from condens.plots.data.regions import has_contours
+from condens.prediction.bootstrap import Bootstrap
 
 # A kind is a function of the model, whose keyword arguments, `ax` among them, are its options.
 KINDS: dict[str, Callable[..., Any]] = {
@@ -44,13 +45,17 @@ KINDS: dict[str, Callable[..., Any]] = {
 }
 
 
-def plot(model: Model, kind: str | None = None, /, **options: Any) -> Any:
+def plot(
+    model: Model, kind: str | None = None, bootstrap: Bootstrap | None = None, /, **options: Any
+) -> Any:
     """Draw a model.
 
     Parameters
     ----------
     kind
         One of `KINDS`, or None for `default_kind`.
+    bootstrap
+        The fit's refits, if it has any. A kind that has a parameter of this name receives them.
     **options
         `ax`, and the kind's own, which docs/plots.md lists.
 
@@ -62,13 +67,16 @@ def plot(model: Model, kind: str | None = None, /, **options: Any) -> Any:
     if kind is None:
         kind = default_kind(model)
     check_choice("kind", kind, KINDS)
-    _, *known = inspect.signature(KINDS[kind]).parameters
+    _, *parameters = inspect.signature(KINDS[kind]).parameters
+    known = [name for name in parameters if name != "bootstrap"]
     for name in options:
         if name not in known:
             raise InputError(
                 f'The "{kind}" plot does not take {name}=.{suggestion(name, known)}\n'
                 f"It takes {', '.join(known)}."
             )
+    if "bootstrap" in parameters:
+        options["bootstrap"] = bootstrap
     return KINDS[kind](model, **options)
 
 

@@ -22,9 +22,11 @@ from condens.prediction.predictions import Predictions
 DEFAULT_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 
 
-def check_level(level: Any) -> None:
+def check_level(level: Any, argument: str = "level", example: float = 0.9) -> None:
     if isinstance(level, bool) or not isinstance(level, Real) or not 0 < float(level) < 1:
-        raise InputError(f"level must lie between 0 and 1, as in level=0.9, not {level!r}.")
+        raise InputError(
+            f"{argument} must lie between 0 and 1, as in {argument}={example}, not {level!r}."
+        )
 
 
 def quantile_levels(at: Any) -> Vector:

@@ -69,7 +69,12 @@ class PredictionType:
     describes_model: bool = False
 
 
-def predict(
+def predict(model: Model, newdata: Any, type: str, **options: Any) -> Any:
+    """Compute `Fit.predict`. The `options` are those of `checked_request`."""
+    return answer(*checked_request(model, newdata, type, **options))
+
+
+def checked_request(
     model: Model,
     newdata: Any,
     type: str,
@@ -79,8 +84,8 @@ def predict(
     margin: str | int | None,
     out_of_sample: bool,
     conformal: tuple[Conformal, ...] | None,
-) -> Any:
-    """Check the arguments of `Fit.predict`, and compute the type that it asks for."""
+) -> tuple[Predictions, Request]:
+    """Check the arguments of `Fit.predict`, and read its rows."""
     chosen = _checked_type(type, at, level)
     if chosen.describes_model and (out_of_sample or margin is not None):
         raise InputError(
@@ -97,10 +102,14 @@ def predict(
     if not chosen.describes_model:
         predictions.warn_of_unknown_trials()
     scores = None if conformal is None else conformal[predictions.margin or 0]
-    request = Request(type, at, float(level), scores)
-    result = chosen.compute(predictions, request)
-    if model.seen_range is not None and len(predictions):
-        _warn_if_unseen(Unseen(predictions, model.seen_range), request, result)
+    return predictions, Request(type, at, float(level), scores)
+
+
+def answer(predictions: Predictions, request: Request) -> Any:
+    result = TYPES[request.type].compute(predictions, request)
+    seen_range = predictions.model.seen_range
+    if seen_range is not None and len(predictions):
+        _warn_if_unseen(Unseen(predictions, seen_range), request, result)
     return result
 
 

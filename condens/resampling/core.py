@@ -169,6 +169,18 @@ class Resampling:
             train = np.sort(rng.permutation(train)[: max(int(fraction * len(self)), 1)])
         return Fold(0, train, test)
 
+    def bootstrap(self, rng: np.random.Generator) -> Fold:
+        """As many clusters, or independent draws, as there are, drawn with replacement.
+
+        A row that is drawn twice has twice its weight, so no inner fold can part it from its copy.
+        """
+        _, draws = self.independent_terms()
+        multiples = rng.multinomial(int(draws.sum()), draws / draws.sum()) / draws
+        if self.clusters is not None:
+            multiples = multiples[self.clusters]
+        drawn = np.flatnonzero(multiples)
+        return Fold(0, drawn, np.flatnonzero(multiples == 0), multiples[drawn])
+
     def sample(self, size: int, rng: np.random.Generator) -> Vector:
         """The positions of at most `size` rows in random order, so the first few are random too."""
         return rng.permutation(len(self))[:size]
@@ -211,6 +223,12 @@ class Resampling:
     def effective_rows(self) -> float:
         """Kish's number of equally weighted, independent rows that would be as precise."""
         return float(1 / ((self.weights / self.weights.sum()) ** 2 / self.draws).sum())
+
+    @property
+    def effective_clusters(self) -> float:
+        """As `effective_rows`, but a cluster counts as one."""
+        weights, draws = self.independent_terms()
+        return float(1 / ((weights / weights.sum()) ** 2 / draws).sum())
 
     def design_effect(self, values: Vector) -> float:
         """How many times the clusters multiply the variance of the values' mean; at least 1."""

@@ -28,6 +28,7 @@ SEARCHED = ("mode", "hdr")
 # Format 1 pooled a forest's sums, which lost rare events, and its files now pool the means.
 CORRECTED = ("format-1/fits/forest_pooled", "format-1/released/forest_pooled")
 NEW_IN_FORMAT_2 = {
+    "bootstrap",
     "score_criterion",
     "seen_range",
     "regression",

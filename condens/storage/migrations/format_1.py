@@ -70,6 +70,8 @@ def migrate(record: Record) -> None:
         fields["saved_grids"] = None
     if record.tag in ("cadet", "forest"):
         fields["options"].fields |= {"shrink": True, "monotone": None}
+    if record.tag in ("fit", "tree_fit"):
+        fields["_bootstrap"] = None
     if record.tag == "bindings":
         fields["edition"] = 1
     if record.tag == "design":
