@@ -63,7 +63,8 @@ def cadet(
     max_depth : int, optional
         The most splits above a leaf.
     prune : str, float or None
-        How to choose the size: "cv", "aic", "bic", a complexity penalty in nats a split, or None.
+        How to choose the size: "cv" for cross-validation, "aic", "bic", a number for the gain in
+        log-likelihood that a split must bring, or None for no pruning.
     shrink : bool
         With bars, whether a child's coefficients are pulled toward its parent's, and a root with
         too few rows gets a ridge. False gives plain maximum-likelihood estimates.
@@ -73,7 +74,7 @@ def cadet(
         The number of folds for cross-validation; or a label for each row, or their column; or a
         scikit-learn splitter, or a list of (train, test) positions.
     weights : str or array-like, optional
-        A column's name or a vector.
+        Each row's weight, as a column's name or a vector. `weight_type` says how it is read.
     groups : str or array-like, optional
         Each row's subject, site or the like. A group's rows are always held out together, so the
         figures out of sample describe a new group. Standard errors are clustered.
@@ -161,12 +162,13 @@ def cadet_forest(
 
     Parameters
     ----------
-    formula, data, family, max_depth, shrink, monotone, response, progress
-        As for `cadet`.
-    weights, groups, time, weight_type, subset
-        What a row is, as for `cadet`.
-    folds : int, str, array-like or splitter, optional
-        As for `cadet`. The figures out of sample then come from refits, and not from the bags.
+    formula : str
+        An R formula, such as ``"cost ~ age + area"``. Bars put a regression in each leaf, as for
+        `cadet`.
+    data : DataFrame or dict
+        A pandas or polars data frame, or a dict of columns.
+    family : str, Family or list
+        A name, a `Family`, a list of these to choose among, or "auto", as for `cadet`.
     n_trees : int
         The number of trees.
     mtry : int, optional
@@ -174,13 +176,40 @@ def cadet_forest(
     min_leaf : float, optional
         The fewest rows in a leaf. By default it starts at 5 and is tripled, growing the forest
         again, for as long as the out-of-bag log loss falls.
+    max_depth : int, optional
+        The most splits above a leaf.
     combine : {"pooled", "mixture"}
         "pooled" fits one distribution to the average of a row's leaves' statistics. "mixture"
         averages the leaves' densities, which is usually more accurate and is slower to query.
+    shrink : bool
+        With bars, whether a child's coefficients are pulled toward its parent's, and a root with
+        too few rows gets a ridge. False gives plain maximum-likelihood estimates.
+    monotone : dict, optional
+        The predictors with which the mean must rise, as in ``{"age": 1}``, or fall, for -1.
+    folds : int, str, array-like or splitter, optional
+        Folds, given as for `cadet`. The figures out of sample then come from refits. By default
+        each row is predicted by the trees that did not see it.
+    weights : str or array-like, optional
+        Each row's weight, as a column's name or a vector. `weight_type` says how it is read.
+    groups : str or array-like, optional
+        Each row's subject, site or the like. A group's rows are always held out together, so the
+        figures out of sample describe a new group. Standard errors are clustered.
+    time : str or array-like, optional
+        Each row's time. Choices use blocks of consecutive times, and the figures out of sample
+        predict each block from earlier ones alone.
+    weight_type : {"auto", "frequency", "sampling"}
+        With "frequency" a row stands for that many rows. With "sampling" only the ratios matter,
+        and standard errors are robust. "auto" is the first for whole numbers, else the second.
+    subset : str or array-like, optional
+        The rows to use: a condition such as ``"sex == 'F'"``, or a boolean vector.
+    response : {"auto", "continuous", "discrete"}
+        "continuous" or "discrete" limits ``family="auto"`` to densities or to probabilities.
     seed : int
         Fixes the rows and predictors drawn. The forest is the same for any `n_jobs`.
     n_jobs : int, optional
         The number of threads that grow trees; -1 for all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default, for a long fit in a terminal or notebook.
 
     Returns
     -------
@@ -258,8 +287,10 @@ def ocde(
     method : {"conditional", "published"}
         "conditional" learns an instrument that depends on the predictors. "published" is the
         recipe of Okuno and Polo (2021), with a uniform instrument.
-    debias, smooth : bool
-        For the published recipe: model a regression's residuals; smooth by a Fourier series.
+    debias : bool
+        With ``method="published"``, whether to model the residuals of a regression.
+    smooth : bool
+        With ``method="published"``, whether to smooth the density by a Fourier series.
     instrument : str, Family, frozen distribution or Fit, optional
         In place of the learned one: a family or its name, a frozen scipy distribution, or a fit
         of `cadet` or `cadet_forest`, whose summary then says what that fit leaves unexplained.
@@ -275,8 +306,19 @@ def ocde(
         show to be a bound.
     folds : int, str, array-like or splitter, optional
         As for `cadet`: the folds of the figures out of sample. By default 3, or 5 blocks of time.
-    weights, groups, time, weight_type, subset
-        What a row is, as for `cadet`.
+    weights : str or array-like, optional
+        Each row's weight, as a column's name or a vector. `weight_type` says how it is read.
+    groups : str or array-like, optional
+        Each row's subject, site or the like. A group's rows are always held out together, so the
+        figures out of sample describe a new group. Standard errors are clustered.
+    time : str or array-like, optional
+        Each row's time. Choices use blocks of consecutive times, and the figures out of sample
+        predict each block from earlier ones alone.
+    weight_type : {"auto", "frequency", "sampling"}
+        With "frequency" a row stands for that many rows. With "sampling" only the ratios matter,
+        and standard errors are robust. "auto" is the first for whole numbers, else the second.
+    subset : str or array-like, optional
+        The rows to use: a condition such as ``"sex == 'F'"``, or a boolean vector.
     response : {"auto", "continuous", "discrete"}
         "continuous" gives densities and "discrete" probabilities. "auto" means discrete for a
         factor, or for whole numbers that span under 200 steps.
@@ -350,21 +392,31 @@ def compare(
 
     Parameters
     ----------
-    *fits, **named : Fit
-        The fits. One given by keyword is listed under that name.
+    *fits : Fit
+        The fits, which must model the same response or a transformation of it.
     newdata : DataFrame or dict, optional
         Rows that no fit was trained on.
     folds : int, str, array-like or splitter
         Instead of `newdata`, refit every model by cross-validation on its training rows, on folds
         given as for `cadet`. By default, those that a fit was given as its own, or else 5.
-    groups, time, weight_type
-        As for `cadet`, for the folds and the standard errors. By default, those of the fits.
-    subset : str or array-like, optional
-        The rows to score.
     weights : str or array-like, optional
         Weights of `newdata`, as in `Fit.score`.
-    seed, n_jobs, progress
-        The seed of the folds, the number of refits at a time, and whether to show a bar.
+    groups : str or array-like, optional
+        Each row's group, for the folds and the standard errors. By default, that of the fits.
+    time : str or array-like, optional
+        Each row's time, for the folds and the standard errors. By default, that of the fits.
+    weight_type : {"auto", "frequency", "sampling"}
+        How the weights are read, as for `cadet`. By default, as the fits read them.
+    subset : str or array-like, optional
+        The rows to score.
+    seed : int
+        Fixes the folds.
+    n_jobs : int, optional
+        The number of refits at a time; -1 for all cores.
+    progress : bool, optional
+        Whether to show a progress bar. By default, for a long fit in a terminal or notebook.
+    **named : Fit
+        More fits, each of which is listed under its keyword.
 
     Returns
     -------

@@ -15,11 +15,40 @@ _GIVEN: ContextVar[dict[str, object] | None] = ContextVar("warnings given", defa
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the remedy."""
+    """Bad input. The message names the cause and the remedy. It is a ``ValueError``.
+
+    See Also
+    --------
+    CondensWarning : For input that was used, but looks mistaken.
+
+    Examples
+    --------
+    >>> from condens import cadet
+    >>> try:
+    ...     cadet("y ~ 1", {"y": [0.0, 1.5, 2.5]}, "gamma")
+    ... except InputError as error:
+    ...     print(str(error).split(",")[0])
+    family "gamma" needs y > 0
+    """
 
 
 class CondensWarning(UserWarning):
-    """Input that was used, but perhaps not as its owner meant."""
+    """Input that was used, but perhaps not as its owner meant. It is a ``UserWarning``.
+
+    See Also
+    --------
+    InputError : For input that cannot be used.
+
+    Examples
+    --------
+    To make a script stop at any of these warnings:
+
+    >>> import warnings
+    >>> from condens import cadet
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", CondensWarning)
+    ...     fit = cadet("y ~ 1", {"y": [1.0, 2.0, 6.0]})
+    """
 
 
 @contextmanager

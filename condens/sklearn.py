@@ -57,10 +57,40 @@ class _Wrapper(RegressorMixin, BaseEstimator):
         time: Any = None,
         subset: Any = None,
     ) -> Self:
-        """Fit to a table or array `X`, and keep the condens fit as `fit_`.
+        """Fit the model, and keep the condens fit as ``fit_``.
 
-        `groups`, `time` and `subset` are vectors, matched by position. The parameters of those
-        names give columns of `X` instead.
+        The vectors are matched with the rows of X by position. To name columns of X instead, use
+        the estimator's parameters `groups`, `time` and `subset`.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The predictors. A data frame keeps its factors, dates and missing values.
+        y : array-like
+            The response: numbers, in one column or several.
+        sample_weight : array-like, optional
+            Each row's weight.
+        groups : array-like, optional
+            Each row's subject, site or the like.
+        time : array-like, optional
+            Each row's time.
+        subset : array-like of bool, optional
+            Which rows to use.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        See Also
+        --------
+        condens.Fit : What ``fit_`` can do.
+
+        Examples
+        --------
+        >>> model = CadetRegressor().fit([[0], [1], [2]], [1.0, 2.0, 6.0])
+        >>> model.fit_.nobs
+        3
         """
         table = self._table(X, reset=True)
         responses = self._responses(y, table)
@@ -75,13 +105,63 @@ class _Wrapper(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any, type: str = "mean", **options: Any) -> Any:
-        """Return each row's mean, or another `type` of `Fit.predict`, as an array."""
+        """Predict each row's mean, or anything else that `condens.Fit.predict` gives.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The predictors. A data frame keeps its factors, dates and missing values.
+        type : str
+            What to predict, such as "mean", "quantile" or "interval".
+        **options : dict
+            Other arguments of `condens.Fit.predict`, such as ``at=`` and ``level=``.
+
+        Returns
+        -------
+        ndarray
+            One row for each row of X. The type "distribution" gives that object instead.
+
+        See Also
+        --------
+        condens.Fit.predict : Every type of prediction.
+
+        Examples
+        --------
+        >>> model = CadetRegressor().fit([[0], [1], [2]], [1.0, 2.0, 6.0])
+        >>> model.predict([[1]], "quantile", at=[0.5, 0.9]).round(1)
+        array([[3. , 5.8]])
+        """
         check_is_fitted(self)
         result = self.fit_.predict(self._table(X), type, **options)
         return result.to_numpy(copy=True) if hasattr(result, "to_numpy") else result
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return minus the mean loss under `rule`, so that higher is better. It is not R²."""
+        """Return minus the mean loss under the estimator's `rule`. It is not R².
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The predictors. A data frame keeps its factors, dates and missing values.
+        y : array-like
+            The response: numbers, in one column or several.
+        sample_weight : array-like, optional
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            Higher is better. By default it is the mean log density.
+
+        See Also
+        --------
+        condens.Fit.score : The losses.
+
+        Examples
+        --------
+        >>> model = CadetRegressor().fit([[0], [1], [2]], [1.0, 2.0, 6.0])
+        >>> round(model.score([[1]], [3.0]), 2)
+        -1.69
+        """
         check_is_fitted(self)
         table = self._table(X)
         data = pd.concat([table, self._responses(y, table)], axis=1)
@@ -126,13 +206,56 @@ class _Wrapper(RegressorMixin, BaseEstimator):
 
 
 class CadetRegressor(_Wrapper):
-    """`condens.cadet` as an estimator. `score` is minus the mean loss under `rule`.
+    """`condens.cadet` as a scikit-learn estimator, which fits ``y ~ .`` to the columns of X.
 
-    With ``regression=True`` it fits ``y ~ . | .``: a regression on every column in each leaf. For
-    `monotone`, the columns of an array are called x0, x1, ...
+    Parameters
+    ----------
+    family : str, Family or list
+        The distribution in the leaves, or several to choose among, or "auto".
+    min_leaf : float
+        The fewest rows in a leaf.
+    max_depth : int, optional
+        The most splits above a leaf.
+    prune : str, float or None
+        How the size is chosen: "cv", "aic", "bic", a penalty for each split, or None.
+    regression : bool
+        Whether to fit ``y ~ . | .``, which has a regression on every column in each leaf.
+    shrink : bool
+        With `regression`, whether a child's coefficients are pulled toward its parent's.
+    monotone : dict, optional
+        The columns with which the mean must rise (1) or fall (-1). The columns of an array are
+        called x0, x1, ...
+    folds : int, str, array-like or splitter
+        The folds of the fit's own cross-validation.
+    groups : str, optional
+        The column of X that gives each row's group.
+    time : str, optional
+        The column of X that gives each row's time.
+    weight_type : {"auto", "frequency", "sampling"}
+        How ``sample_weight`` is read.
+    subset : str, optional
+        A condition on the columns of X that picks the rows to fit.
+    response : {"auto", "continuous", "discrete"}
+        Whether to predict densities or probabilities.
+    seed : int
+        Fixes the fit.
+    n_jobs : int, optional
+        The number of threads; -1 for all cores.
+    rule : str
+        The loss that ``score`` uses, such as "log" or "crps". See `condens.Fit.score`.
+
+    Attributes
+    ----------
+    fit_ : condens.Fit
+        The condens fit, with its summary and plots.
+
+    See Also
+    --------
+    condens.cadet : The model, with a fuller account of its arguments.
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.arange(200.0)[:, None]
     >>> y = np.random.default_rng(1).normal(0, np.where(X[:, 0] < 100, 1, 9))
     >>> CadetRegressor().fit(X, y).predict([[0], [199]], "variance").round(-2)
@@ -170,7 +293,66 @@ class CadetRegressor(_Wrapper):
 
 
 class CadetForestRegressor(_Wrapper):
-    """`condens.cadet_forest` as an estimator. `regression` and `rule` are as for a tree."""
+    """`condens.cadet_forest` as a scikit-learn estimator, which fits ``y ~ .`` to the columns of X.
+
+    Parameters
+    ----------
+    family : str, Family or list
+        The distribution in the leaves, or several to choose among, or "auto".
+    n_trees : int
+        The number of trees.
+    mtry : int, optional
+        The number of columns drawn for each split; by default three quarters of them.
+    min_leaf : float, optional
+        The fewest rows in a leaf. By default it is chosen out of bag.
+    max_depth : int, optional
+        The most splits above a leaf.
+    combine : {"pooled", "mixture"}
+        Whether to fit one distribution to a row's leaves, or to average their densities.
+    regression : bool
+        Whether to fit ``y ~ . | .``, which has a regression on every column in each leaf.
+    shrink : bool
+        With `regression`, whether a child's coefficients are pulled toward its parent's.
+    monotone : dict, optional
+        The columns with which the mean must rise (1) or fall (-1). The columns of an array are
+        called x0, x1, ...
+    folds : int, str, array-like or splitter
+        The folds of the fit's own cross-validation.
+    groups : str, optional
+        The column of X that gives each row's group.
+    time : str, optional
+        The column of X that gives each row's time.
+    weight_type : {"auto", "frequency", "sampling"}
+        How ``sample_weight`` is read.
+    subset : str, optional
+        A condition on the columns of X that picks the rows to fit.
+    response : {"auto", "continuous", "discrete"}
+        Whether to predict densities or probabilities.
+    seed : int
+        Fixes the fit.
+    n_jobs : int, optional
+        The number of threads; -1 for all cores.
+    rule : str
+        The loss that ``score`` uses, such as "log" or "crps". See `condens.Fit.score`.
+
+    Attributes
+    ----------
+    fit_ : condens.Fit
+        The condens fit, with its summary and plots.
+
+    See Also
+    --------
+    condens.cadet_forest : The model, with a fuller account of its arguments.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(200.0)[:, None]
+    >>> y = np.random.default_rng(1).normal(np.where(X[:, 0] < 100, 0, 50))
+    >>> forest = CadetForestRegressor(n_trees=10).fit(X, y)
+    >>> forest.predict([[150]]).round(-1)
+    array([50.])
+    """
 
     _function = cadet_forest
 
@@ -205,7 +387,60 @@ class CadetForestRegressor(_Wrapper):
 
 
 class OcdeRegressor(_Wrapper):
-    """`condens.ocde` as an estimator. `score` is minus the mean loss under `rule`."""
+    """`condens.ocde` as a scikit-learn estimator, which fits ``y ~ .`` to the columns of X.
+
+    Parameters
+    ----------
+    method : {"conditional", "published"}
+        The default method, or the recipe of the paper.
+    instrument : str, Family, frozen distribution or Fit, optional
+        A distribution to use in place of the learned instrument.
+    classifier : object, optional
+        A probabilistic classifier to use in place of the built-in ones.
+    atoms : "auto", list of float or None
+        The values at which the response has a point mass.
+    support : pair of float or str, optional
+        The response's lower and upper bound.
+    debias : bool
+        For the published method, whether to model the residuals of a regression.
+    smooth : bool
+        For the published method, whether to smooth by a Fourier series.
+    folds : int, str, array-like or splitter
+        The folds of the fit's own cross-validation.
+    groups : str, optional
+        The column of X that gives each row's group.
+    time : str, optional
+        The column of X that gives each row's time.
+    weight_type : {"auto", "frequency", "sampling"}
+        How ``sample_weight`` is read.
+    subset : str, optional
+        A condition on the columns of X that picks the rows to fit.
+    response : {"auto", "continuous", "discrete"}
+        Whether to predict densities or probabilities.
+    seed : int
+        Fixes the fit.
+    n_jobs : int, optional
+        The number of threads; -1 for all cores.
+    rule : str
+        The loss that ``score`` uses, such as "log" or "crps". See `condens.Fit.score`.
+
+    Attributes
+    ----------
+    fit_ : condens.Fit
+        The condens fit, with its summary and plots.
+
+    See Also
+    --------
+    condens.ocde : The model, with a fuller account of its arguments.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.arange(15.0)[:, None]
+    >>> y = 10 * X[:, 0] + np.random.default_rng(1).normal(size=15)
+    >>> OcdeRegressor().fit(X, y).predict([[7]], "median").round(-1)
+    array([70.])
+    """
 
     _function = ocde
 

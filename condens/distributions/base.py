@@ -30,13 +30,28 @@ VALUES_AT_ONCE, POINTS_AT_ONCE = 2**22, 2**13
 class Distribution(ABC):
     """A vector of n distributions, with the methods of a frozen scipy distribution.
 
+    ``fit.predict(newdata, "distribution")`` gives one, with a distribution for each row.
+
     As in scipy, an argument broadcasts against the n rows along its last axis: a number gives n
     values, n numbers pair with the rows, and a column of m gives m by n. For a vector response a
     point adds one more axis, last, for its coordinates. ``d[rows]`` selects rows.
 
-    A subclass implements the underscored methods on arrays of m by n, or of m by 1 when all rows
-    share their points; they may hold infinities but no NaN, and the result is m by n.
+    See Also
+    --------
+    condens.Fit.predict : The same quantities as data frames.
+
+    Examples
+    --------
+    >>> from condens import cadet
+    >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+    >>> len(rows)
+    2
+    >>> rows.cdf([[0], [1], [2]]).shape
+    (3, 2)
     """
+
+    # A subclass implements the underscored methods on arrays of m by n, or of m by 1 when all rows
+    # share their points; they may hold infinities but no NaN, and the result is m by n.
 
     measure: Measure
     # With a seed, it picks the stream of `rvs`. Predictions of different fits differ in it.
@@ -53,11 +68,45 @@ class Distribution(ABC):
 
     @abstractmethod
     def mean(self) -> Array:
-        """Each row's mean; rows by responses for a vector response."""
+        """Each row's mean; rows by responses for a vector response.
+
+        Returns
+        -------
+        ndarray
+            It is infinite where the mean does not exist.
+
+        See Also
+        --------
+        var : The variances.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.mean()
+        array([2., 2.])
+        """
 
     @abstractmethod
     def var(self) -> Array:
-        """Each row's variance; rows by responses for a vector response."""
+        """Each row's variance; rows by responses for a vector response.
+
+        Returns
+        -------
+        ndarray
+            It is infinite where the variance does not exist.
+
+        See Also
+        --------
+        mean : The means.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.var()
+        array([2., 2.])
+        """
 
     def _cdf(self, y: Array) -> Array:
         raise NotImplementedError
@@ -88,7 +137,29 @@ class Distribution(ABC):
         raise InputError("Only a vector response has margins. Use this distribution as it is.")
 
     def margin(self, column: int) -> Distribution:
-        """The distribution of one column of a vector response, by position."""
+        """The distribution of one column of a vector response, by position.
+
+        Parameters
+        ----------
+        column : int
+            The position of the column, from 0.
+
+        Returns
+        -------
+        Distribution
+            That column's marginal distribution in each row.
+
+        See Also
+        --------
+        condens.Fit.predict : Its ``margin=`` takes the column's name.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> fit = cadet("cbind(a, b) ~ 1", {"a": [1.0, 2.0, 6.0], "b": [4.0, 9.0, 5.0]})
+        >>> fit.predict(type="distribution").margin(1).mean().round(1)
+        array([6., 6., 6.])
+        """
         margin = self._margin(column)
         if not self.stream_key:
             return margin
@@ -109,31 +180,164 @@ class Distribution(ABC):
         return f"<{len(self):,} predicted distributions>"
 
     def logpdf(self, y: ArrayLike) -> Array:
-        """The log density, or the log probability at a point mass or of a discrete response."""
+        """The log density, or the log probability at a point mass or of a discrete response.
+
+        Parameters
+        ----------
+        y : float or array-like
+            The points, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One value for each pair of a point and a row.
+
+        See Also
+        --------
+        pdf : The density itself.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.logpdf(0)
+        array([-2., -2.])
+        """
         return self._evaluate(self._logpdf, y)
 
     def pdf(self, y: ArrayLike) -> Array:
-        """The density, or the probability at a point mass or of a discrete response."""
+        """The density, or the probability at a point mass or of a discrete response.
+
+        Parameters
+        ----------
+        y : float or array-like
+            The points, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One value for each pair of a point and a row.
+
+        See Also
+        --------
+        logpdf : Its log, which does not underflow.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.pdf([0, 1]).round(3)
+        array([0.135, 0.271])
+        """
         return np.exp(self.logpdf(y))
 
     def cdf(self, y: ArrayLike) -> Array:
-        """P(Y <= y)."""
+        """P(Y <= y).
+
+        Parameters
+        ----------
+        y : float or array-like
+            The points, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One value for each pair of a point and a row.
+
+        See Also
+        --------
+        sf : Its complement.
+        ppf : Its inverse.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.cdf([0, 1]).round(3)
+        array([0.135, 0.406])
+        """
         self._need_order()
         return np.clip(self._evaluate(self._cdf, y), 0, 1)
 
     def sf(self, y: ArrayLike) -> Array:
-        """P(Y > y), accurate where the CDF rounds to 1."""
+        """P(Y > y), accurate where the CDF rounds to 1.
+
+        Parameters
+        ----------
+        y : float or array-like
+            The points, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One value for each pair of a point and a row.
+
+        See Also
+        --------
+        cdf : Its complement.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.sf([0, 1]).round(3)
+        array([0.865, 0.594])
+        """
         self._need_order()
         return np.clip(self._evaluate(self._sf, y), 0, 1)
 
     def ppf(self, p: ArrayLike) -> Array:
-        """The smallest y with P(Y <= y) >= p. At 0 and 1, the ends of the support."""
+        """The smallest y with P(Y <= y) >= p. At 0 and 1, the ends of the support.
+
+        Parameters
+        ----------
+        p : float or array-like
+            The levels, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One quantile for each pair of a level and a row. It is NaN for a level outside 0 to 1.
+
+        See Also
+        --------
+        cdf : Its inverse.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.ppf([0.5, 0.9])
+        array([2., 4.])
+        """
         self._need_order()
         p = self._points(p)
         return self._evaluate(self._ppf, np.where((p >= 0) & (p <= 1), p, np.nan))
 
     def mass(self, y: ArrayLike) -> Array:
-        """P(Y = y), which is 0 wherever the distribution is continuous."""
+        """P(Y = y), which is 0 wherever the distribution is continuous.
+
+        Parameters
+        ----------
+        y : float or array-like
+            The points, which broadcast against the rows.
+
+        Returns
+        -------
+        ndarray
+            One value for each pair of a point and a row.
+
+        See Also
+        --------
+        pdf : The density where there is no point mass.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.mass([1, 1.5]).round(3)
+        array([0.271, 0.   ])
+        """
         self._need_order()
         y = self._points(y)
         has_mass = self.has_mass(y)
@@ -161,6 +365,29 @@ class Distribution(ABC):
         """One draw for each row, or `size` by n draws. A factor's are its levels' positions.
 
         The same seed gives the same draws from one fit, and independent draws from another.
+
+        Parameters
+        ----------
+        size : int, optional
+            The number of draws for each row.
+        random_state : int or numpy.random.Generator
+            The seed, or the generator to draw from.
+
+        Returns
+        -------
+        ndarray
+            The draws. A vector response adds a last axis for its columns.
+
+        See Also
+        --------
+        condens.Fit.simulate : Draws as a data frame.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> rows = cadet("y ~ 1", {"y": [1, 3]}, "poisson").predict(type="distribution")
+        >>> rows.rvs(5).shape
+        (5, 2)
         """
         if isinstance(random_state, np.random.Generator):
             rng = random_state

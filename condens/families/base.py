@@ -39,26 +39,34 @@ class Family(SufficientStatistics):
 
     Attributes
     ----------
-    name, aliases
+    name : str
         What ``family=`` calls it.
-    parameters
+    aliases : tuple of str
+        Other names for it.
+    parameters : tuple of str
         Their names, in the order that `fit` writes them and `distribution` takes them.
-    links
+    links : tuple of str
         For each parameter, "identity", "log" or "logit": what maps its range onto the line.
-    support
-        A `Support`, such as ``families.POSITIVE``.
-    fixed
+    support : Support
+        The possible responses: ``families.REAL``, ``POSITIVE``, ``NON_NEGATIVE``, ``UNIT`` (between
+        0 and 1) or ``COUNTS``.
+    fixed : tuple of str
         The parameters that a leaf does not estimate for itself.
-    ranges
+    ranges : dict
         By name, the least and the greatest value that a search may give a parameter.
-    like_mean
+    like_mean : str or None
         A parameter that says little beside the mean, which short reports leave out.
-    maxima
+    maxima : int
         How many of the statistics, the last ones, combine by maximum instead of by sum.
-    takes_exposure
+    takes_exposure : bool
         Whether a formula may have an offset. If so, define `exposed`.
-    takes_trials
+    takes_trials : bool
         Whether it models cbind(successes, failures). The exposure is then the number of trials.
+
+    See Also
+    --------
+    check : Test a subclass.
+    register : Make a subclass available by name.
 
     Examples
     --------
@@ -83,7 +91,33 @@ class Family(SufficientStatistics):
     def mle(
         self, y: ArrayLike, weights: ArrayLike | None = None, exposure: ArrayLike | None = None
     ) -> Estimate:
-        """Fit the family to one sample: its `parameters`, `impurity` and `distribution`."""
+        """Fit the family to one sample by maximum likelihood, with no predictors.
+
+        Parameters
+        ----------
+        y : array-like
+            The responses: numbers, or rows by columns for a family of vectors.
+        weights : array-like, optional
+            How many times each response counts.
+        exposure : array-like, optional
+            Each response's exposure, or for a binomial its number of trials.
+
+        Returns
+        -------
+        Estimate
+            Its ``parameters`` are a dict, its ``impurity`` is the mean of -log density, and its
+            ``distribution`` is the fitted distribution, with scipy's methods.
+
+        See Also
+        --------
+        condens.cadet : With the formula ``"y ~ 1"``, the same fit with standard errors and plots.
+
+        Examples
+        --------
+        >>> from condens import families
+        >>> families.Poisson().mle([2, 10], exposure=[1, 3]).parameters
+        {'lambda': 3.0}
+        """
         return estimate(self, Observations.of(y, weights, exposure))
 
 

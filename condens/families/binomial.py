@@ -46,9 +46,15 @@ class Successes(Family):
 class Binomial(Successes):
     """The successes of ``cbind(successes, failures)``, each with probability `prob`, as R's dbinom.
 
+    See Also
+    --------
+    BetaBinomial : For successes that vary more than a binomial allows.
+
     Examples
     --------
-    >>> Binomial().mle([1, 5], exposure=[4, 20]).parameters
+    >>> from condens import families
+    >>> estimate = families.Binomial().mle([1, 5], exposure=[4, 20])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
     {'prob': 0.25}
     """
 
@@ -83,6 +89,17 @@ class BetaBinomial(Successes):
 
     `rho` is the correlation between two trials of a row. The variance of the successes in n trials
     is n * prob * (1 - prob) * (1 + (n - 1) * rho).
+
+    See Also
+    --------
+    Binomial : The case in which rho is 0.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.BetaBinomial().mle([0, 2, 5, 9], exposure=[10, 10, 10, 10])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'prob': 0.39, 'rho': 0.41}
     """
 
     name = "beta_binomial"

@@ -49,10 +49,21 @@ class BoxCox(Positive):
 
     Parameters
     ----------
-    nu
+    nu : float, optional
         The power, if it is known. By default it is estimated, between -3 and 3.
-    light_tail
+    light_tail : bool, default False
         Keep the estimate at 0 or above, where the mean and the variance are always finite.
+
+    See Also
+    --------
+    BoxCoxT : The same with heavier tails.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.BoxCox(nu=0).mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 1.83, 'sigma': 0.99, 'nu': 0.0}
     """
 
     name = "box_cox"

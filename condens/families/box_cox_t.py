@@ -43,10 +43,21 @@ class BoxCoxT(ClosedForm):
 
     Parameters
     ----------
-    nu
+    nu : float, optional
         The power, if it is known. By default it is estimated, between -3 and 3.
-    tau
+    tau : float, optional
         The degrees of freedom, if they are known.
+
+    See Also
+    --------
+    BoxCox : The same with normal tails.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.BoxCoxT(nu=0, tau=5).mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 1.7, 'sigma': 0.89, 'nu': 0.0, 'tau': 5.0}
     """
 
     name = "box_cox_t"

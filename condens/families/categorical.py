@@ -21,7 +21,23 @@ MAX_CLASSES = 500
 class Categorical(CompositeFamily):
     """A probability for each level of a factor, or for each value of a whole-number response.
 
-    The arguments are filled in from the response.
+    Parameters
+    ----------
+    levels : tuple of str, optional
+        The names of the levels. A model fills them in from the response.
+    values : tuple of float, optional
+        The number that stands for each level, which is filled in likewise.
+
+    See Also
+    --------
+    Ordinal : For ordered levels, with one parameter in each leaf.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Categorical().mle([1, 1, 2, 3])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'1': 0.5, '2': 0.25, '3': 0.25}
     """
 
     name = "categorical"

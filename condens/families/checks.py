@@ -42,14 +42,24 @@ def check(family: Any, y: ArrayLike | None = None) -> None:
 
     Parameters
     ----------
-    family
+    family : str, Family or subclass of Family
         A `Family` class or instance, or a registered name.
-    y
+    y : array-like, optional
         Typical responses. By default some are simulated inside the family's support.
+
+    Raises
+    ------
+    InputError
+        If anything is wrong. A family that passes gives no output.
+
+    See Also
+    --------
+    register : Make the family available by name.
 
     Examples
     --------
-    >>> check("gamma")
+    >>> from condens import families
+    >>> families.check("gamma")
     """
     family = resolve(family)
     sample = example(family) if y is None else Observations.of(np.asarray(y))

@@ -31,7 +31,19 @@ _LOG_KAPPA, _LOG_BESSEL = _tables()
 
 @register
 class VonMises(Family):
-    """Angles in radians, with density proportional to exp(kappa * cos(y - mu))."""
+    """Angles in radians, with density proportional to exp(kappa * cos(y - mu)).
+
+    See Also
+    --------
+    Gaussian : Its counterpart on the line.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.VonMises().mle([0.1, 0.4, 6.0, 6.2])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 0.03, 'kappa': 16.24}
+    """
 
     name = "von_mises"
     parameters = ("mu", "kappa")

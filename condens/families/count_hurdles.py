@@ -129,7 +129,19 @@ class CountHurdle(Family):
 
 @register
 class ZeroPoisson(CountHurdle):
-    """0 with probability `p_zero`, and otherwise a Poisson above 0, as VGAM's dzapois."""
+    """0 with probability `p_zero`, and otherwise a Poisson above 0, as VGAM's dzapois.
+
+    See Also
+    --------
+    ZeroNegativeBinomial : For counts above 0 that vary more.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroPoisson().mle([0, 0, 1, 3, 6])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.4, 'lambda': 3.2}
+    """
 
     name = "zero_poisson"
     aliases = ("hurdle_poisson", "zap")
@@ -153,8 +165,19 @@ class ZeroNegativeBinomial(CountHurdle):
 
     Parameters
     ----------
-    size
+    size : float, optional
         The size, if it is known. By default it is estimated, with one value for all leaves.
+
+    See Also
+    --------
+    ZeroPoisson : For counts above 0 that vary less.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroNegativeBinomial(size=2).mle([0, 0, 1, 3, 6])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.4, 'size': 2.0, 'mu': 2.74}
     """
 
     name = "zero_negative_binomial"

@@ -23,7 +23,19 @@ LARGEST_SIZES = 1e6, 1e11
 
 @register
 class Poisson(Family):
-    """Counts with mean and variance lambda * exposure, as R's dpois."""
+    """Counts with mean and variance lambda * exposure, as R's dpois.
+
+    See Also
+    --------
+    NegativeBinomial : For counts whose variance exceeds their mean.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Poisson().mle([0, 0, 1, 3, 6])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'lambda': 2.0}
+    """
 
     name = "poisson"
     aliases = ("pois",)
@@ -60,8 +72,20 @@ class NegativeBinomial(Family):
 
     Parameters
     ----------
-    size
+    size : float, optional
         The size, if it is known. By default it is estimated.
+
+    See Also
+    --------
+    Poisson : For a variance that equals the mean.
+    ZeroNegativeBinomial : For more zeros than this allows.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.NegativeBinomial().mle([0, 0, 1, 3, 6])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'size': 0.77, 'mu': 2.0}
     """
 
     name = "negative_binomial"
@@ -112,7 +136,19 @@ class NegativeBinomial(Family):
 
 @register
 class Geometric(Family):
-    """Failures before the first success, as R's dgeom."""
+    """Failures before the first success, as R's dgeom.
+
+    See Also
+    --------
+    NegativeBinomial : The family of which this is the case of size 1.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Geometric().mle([0, 0, 1, 3, 6])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'prob': 0.33}
+    """
 
     name = "geometric"
     aliases = ("geom",)
@@ -144,7 +180,19 @@ class Geometric(Family):
 
 @register
 class Bernoulli(Family):
-    """1, or a factor's second level, with probability `prob`."""
+    """1, or a factor's second level, with probability `prob`.
+
+    See Also
+    --------
+    Binomial : For rows that count several trials.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Bernoulli().mle([0, 0, 0, 1])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'prob': 0.25}
+    """
 
     name = "bernoulli"
     parameters = ("prob",)

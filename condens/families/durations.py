@@ -38,6 +38,17 @@ class LogLogistic(ClosedForm):
     """P(Y > y) = 1 / (1 + (y / scale)**shape), as flexsurv's dllogis.
 
     With shape <= 2 the variance is infinite, and with shape <= 1 the mean.
+
+    See Also
+    --------
+    Lognormal : A similar shape with lighter tails.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.LogLogistic().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'shape': 1.71, 'scale': 1.72}
     """
 
     name = "log_logistic"
@@ -80,8 +91,19 @@ class GeneralizedGamma(ClosedForm):
 
     Parameters
     ----------
-    Q
+    Q : float, optional
         The shape, if it is known. By default it is estimated, between -5 and 5.
+
+    See Also
+    --------
+    Gamma, Lognormal, Weibull : Its special cases.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.GeneralizedGamma(Q=1).mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 1.11, 'sigma': 0.97, 'Q': 1.0}
     """
 
     name = "generalized_gamma"

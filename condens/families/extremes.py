@@ -54,10 +54,21 @@ class GeneralizedPareto(ClosedForm):
 
     Parameters
     ----------
-    shape
+    shape : float, optional
         The shape, if it is known. By default it is estimated, between -0.5 and 5.
-    threshold
+    threshold : float, default 0
         The value that every response exceeds, which is evd's loc.
+
+    See Also
+    --------
+    GEV : For maxima, where this is for the excesses over a threshold.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.GeneralizedPareto(shape=0.25).mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'scale': 2.4, 'shape': 0.25}
     """
 
     name = "generalized_pareto"
@@ -115,9 +126,20 @@ class GEV(ClosedForm):
 
     Parameters
     ----------
-    shape
+    shape : float, optional
         The shape, if it is known: 0 gives Gumbel's distribution. By default it is estimated,
         between -0.5 and 5. scipy's genextreme gives it the opposite sign.
+
+    See Also
+    --------
+    GeneralizedPareto : For the excesses over a threshold, where this is for maxima.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.GEV(shape=0).mle([-1.2, 0.3, 0.8, 1.1, 4.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'loc': 0.21, 'scale': 1.36, 'shape': 0.0}
     """
 
     name = "gev"

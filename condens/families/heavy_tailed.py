@@ -34,8 +34,19 @@ class StudentT(ClosedForm):
 
     Parameters
     ----------
-    df
+    df : float, optional
         The degrees of freedom, if they are known. By default they are estimated.
+
+    See Also
+    --------
+    SinhArcsinh : For skewness as well as heavy tails.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.StudentT(df=4).mle([-1.2, 0.3, 0.8, 1.1, 4.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 0.75, 'sigma': 1.32, 'df': 4.0}
     """
 
     name = "student_t"
@@ -73,10 +84,21 @@ class SinhArcsinh(ClosedForm):
 
     Parameters
     ----------
-    nu
+    nu : float, optional
         The skewness, if it is known: above 0, the longer tail is the upper one.
-    tau
+    tau : float, optional
         The tail weight, if it is known: below 1, the tails are heavier than a normal's.
+
+    See Also
+    --------
+    StudentT : For heavy tails with no skewness.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.SinhArcsinh(nu=0.5, tau=1).mle([-1.2, 0.3, 0.8, 1.1, 4.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': -0.01, 'sigma': 1.5, 'nu': 0.5, 'tau': 1.0}
     """
 
     name = "sinh_arcsinh"

@@ -144,7 +144,26 @@ class TransformedNormal(VectorFamily):
 
 @register
 class MultivariateGaussian(TransformedNormal):
-    """The multivariate normal. For shares that sum to 1, it is that of all but the last."""
+    """The multivariate normal. For shares that sum to 1, it is that of all but the last.
+
+    Parameters
+    ----------
+    names : tuple of str, optional
+        The names of the columns. A model fills them in from the response.
+    simplex : bool, default False
+        Whether the columns are shares that sum to 1, which is filled in likewise.
+
+    See Also
+    --------
+    Product : For columns that are independent within a leaf.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.MultivariateGaussian().mle([[1, 2], [2, 1], [3, 4], [4, 3]])
+    >>> round(estimate.parameters["cor[y1, y2]"], 2)
+    0.6
+    """
 
     name = "multivariate_gaussian"
     aliases = ("multivariate_normal", "mvnorm", "mvn")
@@ -181,7 +200,24 @@ class MultivariateGaussian(TransformedNormal):
 
 @register
 class MultivariateLognormal(TransformedNormal):
-    """Positive numbers whose logs are multivariate normal."""
+    """Positive numbers whose logs are multivariate normal.
+
+    Parameters
+    ----------
+    names : tuple of str, optional
+        The names of the columns. A model fills them in from the response.
+
+    See Also
+    --------
+    MultivariateGaussian : For columns of either sign.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.MultivariateLognormal().mle([[1, 2], [2, 1], [3, 4], [4, 3]])
+    >>> round(estimate.parameters["cor[y1, y2]"], 2)
+    0.48
+    """
 
     name = "multivariate_lognormal"
     moments = ("meanlog", "sdlog")
@@ -203,7 +239,24 @@ class MultivariateLognormal(TransformedNormal):
 
 @register
 class LogisticNormal(TransformedNormal):
-    """Shares that sum to 1, whose log ratios to the last are multivariate normal."""
+    """Shares that sum to 1, whose log ratios to the last are multivariate normal.
+
+    Parameters
+    ----------
+    names : tuple of str, optional
+        The names of the columns. A model fills them in from the response.
+
+    See Also
+    --------
+    Dirichlet : For shares with one parameter for their spread.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.LogisticNormal().mle([[0.2, 0.8], [0.3, 0.7], [0.6, 0.4]])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mean[log(y1/y2)]': -0.61, 'sd[log(y1/y2)]': 0.75}
+    """
 
     name = "logistic_normal"
 

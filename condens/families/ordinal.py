@@ -27,8 +27,25 @@ BEYOND_THRESHOLDS = 14.0
 class Ordinal(CompositeFamily):
     """Proportional odds, as MASS's polr: logit P(Y <= level) = that level's threshold - location.
 
-    Each leaf has its own `location`. All leaves share the thresholds, of which the first is 0. The
-    arguments are filled in from the response: the levels that occur, and their codes.
+    Each leaf has its own `location`. All leaves share the thresholds, of which the first is 0.
+
+    Parameters
+    ----------
+    levels : tuple of str, optional
+        The names of the levels. A model fills them in from the response.
+    values : tuple of float, optional
+        The number that stands for each level, which is filled in likewise.
+
+    See Also
+    --------
+    Categorical : For a separate probability of each level in each leaf.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Ordinal().mle([1, 2, 2, 3])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'location': 1.1, '1|2': 0.0, '2|3': 2.2}
     """
 
     name = "ordinal"

@@ -40,9 +40,20 @@ class PiecewiseExponential(ClosedForm):
 
     Parameters
     ----------
-    cuts
+    cuts : list of float, optional
         The times a, b, ... at which the hazard may change. By default they are quantiles of the
         events, which give at most six pieces.
+
+    See Also
+    --------
+    Exponential : The case of one piece.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.PiecewiseExponential(cuts=[2]).mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'rate(0, 2]': 0.43, 'rate(2, inf]': 0.25}
     """
 
     name = "piecewise_exponential"

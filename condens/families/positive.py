@@ -100,7 +100,20 @@ _SHAPE_TIMES_GAP, _SHAPE_TERM = _gamma_tables()
 
 @register
 class Gamma(ScaledByExposure):
-    """Density proportional to y**(shape - 1) * exp(-rate * y), as R's dgamma."""
+    """Density proportional to y**(shape - 1) * exp(-rate * y), as R's dgamma.
+
+    See Also
+    --------
+    Lognormal : For a heavier upper tail.
+    ZeroGamma : For a response that may be 0.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Gamma().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'shape': 1.14, 'rate': 0.38}
+    """
 
     name = "gamma"
     parameters = ("shape", "rate")
@@ -139,7 +152,20 @@ class Gamma(ScaledByExposure):
 
 @register
 class Lognormal(ScaledByExposure):
-    """A normal distribution of log y, as R's dlnorm."""
+    """A normal distribution of log y, as R's dlnorm.
+
+    See Also
+    --------
+    Gamma : For a lighter upper tail.
+    ZeroLognormal : For a response that may be 0.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Lognormal().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'meanlog': 0.6, 'sdlog': 0.99}
+    """
 
     name = "lognormal"
     aliases = ("lnorm",)
@@ -178,7 +204,19 @@ class Lognormal(ScaledByExposure):
 
 @register
 class Exponential(Positive):
-    """Density rate * exp(-rate * y), as R's dexp."""
+    """Density rate * exp(-rate * y), as R's dexp.
+
+    See Also
+    --------
+    Weibull : For a hazard that rises or falls.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Exponential().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'rate': 0.33}
+    """
 
     name = "exponential"
     aliases = ("exp",)
@@ -208,7 +246,19 @@ class Exponential(Positive):
 
 @register
 class InverseGaussian(Positive):
-    """The inverse Gaussian with variance mean**3 / shape, as statmod's dinvgauss."""
+    """The inverse Gaussian with variance mean**3 / shape, as statmod's dinvgauss.
+
+    See Also
+    --------
+    Gamma : For a variance that grows as the square of the mean.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.InverseGaussian().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mean': 3.0, 'shape': 2.05}
+    """
 
     name = "inverse_gaussian"
     aliases = ("invgauss", "wald")
@@ -242,7 +292,19 @@ class InverseGaussian(Positive):
 
 @register
 class Rayleigh(Positive):
-    """Density y * exp(-y**2 / (2 * scale**2)) / scale**2, as VGAM's drayleigh."""
+    """Density y * exp(-y**2 / (2 * scale**2)) / scale**2, as VGAM's drayleigh.
+
+    See Also
+    --------
+    Weibull : The family of which this is the case of shape 2.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Rayleigh().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'scale': 3.06}
+    """
 
     name = "rayleigh"
     parameters = ("scale",)
@@ -270,7 +332,19 @@ class Rayleigh(Positive):
 
 @register
 class Pareto(Positive):
-    """Density shape * scale**shape / y**(shape + 1) from `scale` up, as VGAM's dpareto."""
+    """Density shape * scale**shape / y**(shape + 1) from `scale` up, as VGAM's dpareto.
+
+    See Also
+    --------
+    GeneralizedPareto : For a known threshold, and for censored rows.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Pareto().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'shape': 0.77, 'scale': 0.5}
+    """
 
     name = "pareto"
     parameters = ("shape", "scale")
@@ -308,8 +382,19 @@ class Weibull(Positive):
 
     Parameters
     ----------
-    shape
+    shape : float, optional
         The shape, if it is known. By default it is estimated.
+
+    See Also
+    --------
+    GeneralizedGamma : A wider family that includes it.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Weibull().mle([0.5, 1.0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'shape': 1.03, 'scale': 3.04}
     """
 
     name = "weibull"

@@ -22,11 +22,24 @@ from condens.observations import Observations
 class Product(CompositeFamily):
     """One family for each column of a vector response, independent within a leaf.
 
+    Parameters
+    ----------
+    *each : str or Family
+        The family of each column, in order.
+    parts : tuple of str or Family, optional
+        The same as one argument, which is how a saved fit gives them.
+    names : tuple of str, optional
+        The names of the columns. A model fills them in from the response.
+
+    See Also
+    --------
+    MultivariateGaussian : For columns that are correlated within a leaf.
+
     Examples
     --------
     >>> from condens import families
-    >>> both = families.Product("gaussian", "poisson")
-    >>> both.mle([[1.0, 0.0], [3.0, 5.0]]).parameters
+    >>> estimate = families.Product("gaussian", "poisson").mle([[1.0, 0.0], [3.0, 5.0]])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
     {'mean[y1]': 2.0, 'sd[y1]': 1.0, 'lambda[y2]': 2.5}
     """
 

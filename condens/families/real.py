@@ -22,9 +22,20 @@ class Gaussian(Family):
 
     Parameters
     ----------
-    sd
+    sd : float, optional
         A standard deviation for every leaf. With one, the tree is a least-squares regression
         tree; without, each leaf estimates its own.
+
+    See Also
+    --------
+    StudentT : For heavy tails.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Gaussian().mle([-1.2, 0.3, 0.8, 1.1, 4.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mean': 1.0, 'sd': 1.7}
     """
 
     name = "gaussian"
@@ -74,7 +85,19 @@ class Gaussian(Family):
 
 @register
 class Uniform(Family):
-    """The uniform distribution between the extremes, as R's dunif."""
+    """The uniform distribution between the extremes, as R's dunif.
+
+    See Also
+    --------
+    Beta : For a response that is known to lie between 0 and 1.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Uniform().mle([-1.2, 0.3, 0.8, 1.1, 4.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'min': -1.2, 'max': 4.0}
+    """
 
     name = "uniform"
     aliases = ("unif",)

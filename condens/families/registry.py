@@ -34,6 +34,20 @@ def register(family: F) -> F:
     Use it as a class decorator. Registering a name again replaces your earlier class, as happens
     when a notebook cell is run twice.
 
+    Parameters
+    ----------
+    family : subclass of Family
+        The class. Its attribute ``name`` is what it will be called.
+
+    Returns
+    -------
+    subclass of Family
+        The same class.
+
+    See Also
+    --------
+    check : Test the family before you use it.
+
     Examples
     --------
     >>> from condens import families

@@ -69,7 +69,19 @@ def _fit_dirichlet(means: Vector, constants: Vector, out: Vector) -> float:
 
 @register
 class Beta(Family):
-    """Density proportional to y**(shape1 - 1) * (1 - y)**(shape2 - 1), as R's dbeta."""
+    """Density proportional to y**(shape1 - 1) * (1 - y)**(shape2 - 1), as R's dbeta.
+
+    See Also
+    --------
+    ZeroOneBeta : For proportions that may be exactly 0 or 1.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Beta().mle([0.1, 0.2, 0.4, 0.5])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'shape1': 2.27, 'shape2': 5.34}
+    """
 
     name = "beta"
     parameters = ("shape1", "shape2")
@@ -123,7 +135,24 @@ class DirichletDistribution(Joint):
 
 @register
 class Dirichlet(VectorFamily):
-    """Shares that sum to 1, with density proportional to the product of y**(alpha - 1)."""
+    """Shares that sum to 1, with density proportional to the product of y**(alpha - 1).
+
+    Parameters
+    ----------
+    names : tuple of str, optional
+        The names of the columns. A model fills them in from the response.
+
+    See Also
+    --------
+    LogisticNormal : For shares with a covariance matrix of their own.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Dirichlet().mle([[0.2, 0.8], [0.3, 0.7], [0.6, 0.4]])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'alpha[y1]': 3.02, 'alpha[y2]': 5.16}
+    """
 
     name = "dirichlet"
     fit = staticmethod(_fit_dirichlet)

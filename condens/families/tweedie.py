@@ -22,8 +22,19 @@ class Tweedie(ClosedForm):
 
     Parameters
     ----------
-    power
+    power : float, optional
         The power, between 1 and 2, if it is known. By default it is estimated.
+
+    See Also
+    --------
+    ZeroGamma : For a probability of 0 that is not tied to the mean.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.Tweedie(power=1.5).mle([0, 0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'mu': 2.7, 'phi': 3.49, 'power': 1.5}
     """
 
     name = "tweedie"

@@ -75,7 +75,19 @@ class ZeroAdjusted(CompositeFamily):
 
 @register
 class ZeroGamma(ZeroAdjusted):
-    """0 with probability `p_zero`, and otherwise a gamma."""
+    """0 with probability `p_zero`, and otherwise a gamma.
+
+    See Also
+    --------
+    Tweedie : For a probability of 0 that follows from the mean.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroGamma().mle([0, 0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.4, 'shape': 2.0, 'rate': 0.44}
+    """
 
     name = "zero_gamma"
     aliases = ("zaga",)
@@ -84,7 +96,19 @@ class ZeroGamma(ZeroAdjusted):
 
 @register
 class ZeroLognormal(ZeroAdjusted):
-    """0 with probability `p_zero`, and otherwise a lognormal."""
+    """0 with probability `p_zero`, and otherwise a lognormal.
+
+    See Also
+    --------
+    ZeroGamma : For a lighter upper tail.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroLognormal().mle([0, 0, 1.5, 3.0, 9.0])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.4, 'meanlog': 1.23, 'sdlog': 0.74}
+    """
 
     name = "zero_lognormal"
     base = Lognormal()
@@ -92,7 +116,19 @@ class ZeroLognormal(ZeroAdjusted):
 
 @register
 class ZeroBeta(ZeroAdjusted):
-    """0 with probability `p_zero`, and otherwise a beta."""
+    """0 with probability `p_zero`, and otherwise a beta.
+
+    See Also
+    --------
+    ZeroOneBeta : For proportions that may also be 1.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroBeta().mle([0, 0.1, 0.2, 0.4, 0.5])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.2, 'shape1': 2.27, 'shape2': 5.34}
+    """
 
     name = "zero_beta"
     aliases = ("bezi",)
@@ -119,7 +155,19 @@ class Ends(Family):
 
 @register
 class ZeroOneBeta(CompositeFamily):
-    """0 with probability `p_zero`, 1 with `p_one`, and otherwise a beta, as VGAM's dzoabeta."""
+    """0 with probability `p_zero`, 1 with `p_one`, and otherwise a beta, as VGAM's dzoabeta.
+
+    See Also
+    --------
+    ZeroBeta : For proportions that are never 1.
+
+    Examples
+    --------
+    >>> from condens import families
+    >>> estimate = families.ZeroOneBeta().mle([0, 0.1, 0.2, 0.5, 1])
+    >>> {name: round(value, 2) for name, value in estimate.parameters.items()}
+    {'p_zero': 0.2, 'p_one': 0.2, 'shape1': 1.85, 'shape2': 5.05}
+    """
 
     name = "zero_one_beta"
     aliases = ("beinf", "zoib")

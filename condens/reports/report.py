@@ -7,21 +7,20 @@ from condens.reports.content import Content, Table
 
 
 class Report:
-    """A report that prints as text, and shows as HTML in a notebook.
+    """Tables and notes, which print as text and show as HTML in a notebook.
+
+    A fit's summary and calibration are reports, and so is a comparison of fits.
+
+    See Also
+    --------
+    condens.Fit.summary, condens.Fit.calibration, condens.compare : The calls that give one.
 
     Examples
     --------
-    >>> from condens.reports.content import Column
-    >>> sizes = Table("sizes", "", (Column("leaf", ["a", "b"], "text"), Column("sd", [1.5, 20])))
-    >>> report = Report(Content("Two leaves", tables=(sizes,), compact=True))
-    >>> report
-    Two leaves
-    <BLANKLINE>
-    leaf     sd
-    a      1.50
-    b     20.00
-    >>> report.tables["sizes"]["sd"].tolist()
-    [1.5, 20.0]
+    >>> from condens import cadet
+    >>> report = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}).summary()
+    >>> report.tables["leaves"]["mean"].tolist()
+    [3.0]
     """
 
     def __init__(self, content: Content) -> None:
@@ -34,15 +33,66 @@ class Report:
         return self.to_html()
 
     def to_html(self) -> str:
-        """Return an HTML fragment, which needs no style sheet."""
+        """Write the report as HTML.
+
+        Returns
+        -------
+        str
+            A fragment for a web page, which needs no style sheet.
+
+        See Also
+        --------
+        to_latex, to_markdown : The other formats.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> report = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}).summary()
+        >>> "<table" in report.to_html()
+        True
+        """
         return html.render(self._content)
 
     def to_latex(self) -> str:
-        """Return a LaTeX fragment, which needs no package."""
+        """Write the report as LaTeX.
+
+        Returns
+        -------
+        str
+            A fragment for a document, which needs no package.
+
+        See Also
+        --------
+        to_html, to_markdown : The other formats.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> report = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}).summary()
+        >>> "tabular" in report.to_latex()
+        True
+        """
         return latex.render(self._content)
 
     def to_markdown(self) -> str:
-        """Return Markdown, with pipe tables."""
+        """Write the report as Markdown.
+
+        Returns
+        -------
+        str
+            The text, with pipe tables.
+
+        See Also
+        --------
+        to_html, to_latex : The other formats.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> report = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}).summary()
+        >>> "| Log loss" in report.to_markdown()
+        True
+        """
         return markdown.render(self._content)
 
     @property
