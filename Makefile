@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-pandas2 test-oldest lint vignettes bench
+.PHONY: demo test test-pandas2 test-oldest lint docs vignettes bench
 
 demo: $(VENV)/.package
 	$(BIN)/python vignettes/demo.py build/demo
@@ -36,6 +36,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# Builds the manual afresh. Any warning, such as a broken link or anchor, fails it.
+docs: $(VENV)/.docs
+	rm -rf build/docs
+	$(BIN)/python -m sphinx -M html . build/docs --conf-dir docs --fail-on-warning --quiet
+	@echo "The manual is at build/docs/html/index.html"
+
 # Runs every notebook into build/; VIGNETTES=vignettes refreshes the committed outputs.
 VIGNETTES ?= build/vignettes
 vignettes: $(VENV)/.dev
@@ -61,6 +67,6 @@ $(VENV)/.package: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install -q -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: setup.cfg | $(BIN)/python
+$(VENV)/.test $(VENV)/.docs $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install -q $(PIP_OPTIONS) -e ".[$*]"
 	touch $@

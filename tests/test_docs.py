@@ -10,6 +10,8 @@ from condens.families.registry import REGISTRY
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Each text block of these pages is a part of what their examples print.
+SHOW_THEIR_OUTPUT = ("README.md", "tutorial.md")
 
 
 def blocks(page, language):
@@ -32,8 +34,10 @@ def test_the_examples_run(page, sandbox, capsys):
     names = {"__name__": "example"}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
-    if page.name == "README.md":
-        assert blocks(page, "text")[0] in capsys.readouterr().out
+    if page.name in SHOW_THEIR_OUTPUT:
+        printed = capsys.readouterr().out
+        for block in blocks(page, "text"):
+            assert block in printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
