@@ -6,6 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+import condens.sklearn
 from condens.families.registry import REGISTRY
 
 ROOT = Path(__file__).parents[1]
@@ -44,3 +45,10 @@ def test_the_examples_run(page, sandbox, capsys):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("module", [condens, condens.families, condens.sklearn])
+def test_the_generated_reference_has_every_public_class_and_function(module):
+    directives = "".join(page.read_text() for page in (ROOT / "docs" / "api").glob("*.rst"))
+    listed = set(re.findall(r"auto(?:class|function):: (?:\w+\.)*(\w+)", directives))
+    assert {name for name in module.__all__ if callable(getattr(module, name))} <= listed
