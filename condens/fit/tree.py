@@ -19,6 +19,7 @@ from condens.models.cadet.estimates import leaf_table
 from condens.models.cadet.options import check_prune
 from condens.models.cadet.tree import Cadet
 from condens.prediction.predictions import Predictions
+from condens.prediction.sql import to_sql
 from condens.reports import Report
 from condens.state import stored
 
@@ -31,17 +32,68 @@ class TreeFit(Fit):
 
     @property
     def loglik(self) -> float:
-        """The log-likelihood of the training rows at the leaves' estimates."""
+        """The log-likelihood of the training rows at the leaves' estimates.
+
+        Returns
+        -------
+        float
+
+        See Also
+        --------
+        aic, bic : The same, with a penalty for the tree's size.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"x": range(60), "y": [0, 1, 2] * 10 + [20, 21, 22] * 10}
+        >>> round(cadet("y ~ x", data, family="gaussian").loglik, 1)
+        -73.0
+        """
         return self._model.loglik
 
     @property
     def aic(self) -> float:
-        """Akaike's criterion. A split counts as one parameter, and a shrunk coefficient as less."""
+        """Akaike's criterion. A split counts as one parameter, and a shrunk coefficient as less.
+
+        Returns
+        -------
+        float
+            -2 `loglik` + 2 k, for k parameters. Lower is better.
+
+        See Also
+        --------
+        bic : A heavier penalty.
+        cp_table : Cross-validated losses, which allow for the search among splits.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"x": range(60), "y": [0, 1, 2] * 10 + [20, 21, 22] * 10}
+        >>> round(cadet("y ~ x", data, family="gaussian").aic, 1)
+        155.9
+        """
         return 2 * self._model.n_parameters - 2 * self.loglik
 
     @property
     def bic(self) -> float:
-        """The Bayesian information criterion, with the root's size as the sample size."""
+        """The Bayesian information criterion, with the root's size as the sample size.
+
+        Returns
+        -------
+        float
+            -2 `loglik` + k log(n), with the k parameters counted as in `aic`. Lower is better.
+
+        See Also
+        --------
+        aic : A lighter penalty.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"x": range(60), "y": [0, 1, 2] * 10 + [20, 21, 22] * 10}
+        >>> round(cadet("y ~ x", data, family="gaussian").bic, 1)
+        166.4
+        """
         return (
             self._model.n_parameters * math.log(self._model.subtree.leaves.n[0]) - 2 * self.loglik
         )
@@ -67,7 +119,8 @@ class TreeFit(Fit):
         Returns
         -------
         DataFrame
-            Indexed by node id. The standard error of a column `a` is `a_se`.
+            Indexed by node id. The standard error of a column `a` is `a_se`. The table's
+            ``attrs["footnote"]`` says which rules a missing value or a new level meets.
 
         Warns
         -----
@@ -78,6 +131,7 @@ class TreeFit(Fit):
         --------
         coefficients : The leaves' regressions.
         explain : The splits that lead one row to its leaf.
+        to_sql : The rules for a database, with the routes of missing values.
 
         Examples
         --------
@@ -86,10 +140,15 @@ class TreeFit(Fit):
         >>> tree = cadet("y ~ x", data)
         >>> tree.leaves()["rule"].tolist()
         ['x < 29.5', 'x >= 29.5']
+        >>> tree.leaves().attrs["footnote"]
+        'A missing value meets only the conditions on x in leaf 2.'
         >>> tree.leaves({"x": [3, 7], "y": [0.5, 2.5]})["mean"].tolist()
         [1.5, nan]
         """
-        return leaf_table(self._model.subtree, fresh_rows(self._model, newdata))
+        subtree = self._model.subtree
+        table = leaf_table(subtree, fresh_rows(self._model, newdata))
+        table.attrs["footnote"] = subtree.rules().rules_footnote()
+        return table
 
     def coefficients(self, newdata: Any = None) -> pd.DataFrame:
         """Each leaf's regression coefficients on the link's scale, with their standard errors.
@@ -187,7 +246,7 @@ class TreeFit(Fit):
 
         Parameters
         ----------
-        cp : float, str or None
+        cp : float, str or None, default "cv"
             The complexity penalty in nats a split, as in `cp_table`, or "cv", "aic", "bic" or None.
         leaves : int, optional
             Instead of `cp`: take the largest subtree with at most this many leaves.
@@ -195,6 +254,7 @@ class TreeFit(Fit):
         Returns
         -------
         TreeFit
+            A new fit. This one is unchanged.
 
         See Also
         --------
@@ -255,3 +315,54 @@ class TreeFit(Fit):
                 "Pass data.iloc[i], a dict of values, or the index label of one training row."
             )
         return Report(tree_report.explanation(model.subtree, frame))
+
+    def to_sql(self, type: str = "node", *, at: Any = None, margin: str | int | None = None) -> str:
+        """Write the tree as one CASE expression of standard SQL, which agrees with `predict`.
+
+        It reads columns with the names and types of the training table's. NULL, NaN and new levels
+        go where `predict` sends them.
+
+        Parameters
+        ----------
+        type : str, default "node"
+            "node" for the id of each row's leaf. Or a type of `predict` that has one value a row:
+            "mean", "variance", "median" or "mode"; or with `at`, "quantile", "tail_mean", "cdf",
+            "survival", "hazard", "limited_mean", "density" or "log_density".
+        at : float or str, optional
+            One quantile level, or one value of the response. The "density" at a level of a factor
+            is that level's probability.
+        margin : str or int, optional
+            The column of a vector response that is wanted.
+
+        Returns
+        -------
+        str
+            An expression, to stand after SELECT. Names and levels are quoted.
+
+        Raises
+        ------
+        InputError
+            If SQL cannot compute a term that the tree uses, such as a Python function; or if the
+            value varies within a leaf by a function that SQL lacks, as a normal CDF does.
+
+        See Also
+        --------
+        leaves : The same rules in words, with each leaf's estimates.
+        predict : The same values in Python.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"x": range(60), "y": [0, 1, 2] * 10 + [20, 21, 22] * 10}
+        >>> tree = cadet("y ~ x", data, family="gaussian")
+        >>> print(tree.to_sql())
+        CASE
+          WHEN "x" BETWEEN 29.5e0 AND 1e308 THEN 3
+          ELSE 2
+        END
+        >>> import sqlite3
+        >>> query = f"SELECT {tree.to_sql('mean')} FROM (SELECT 40 AS x)"
+        >>> sqlite3.connect(":memory:").execute(query).fetchall()
+        [(21.0,)]
+        """
+        return to_sql(self._model, type, at, margin)

@@ -1,10 +1,12 @@
 """What a tree's output says in the cases that could mislead."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from condens import cadet, compare
+from condens import Report, cadet, compare
 from condens.errors import CondensWarning, InputError
 
 X = np.linspace(0, 1, 400)
@@ -93,3 +95,56 @@ def test_advice_suits_the_response(rng):
         cadet("y ~ 1", {"y": X}, "beta")
     with pytest.raises(InputError, match="as at="):
         cadet("y ~ 1", {"y": X}).predict(type="quantile", level=0.5)
+
+
+def untidy(rng, n, levels, holes):
+    table = pd.DataFrame({"x": rng.normal(size=n), "w": rng.normal(size=n)})
+    table["g"] = rng.choice(list(levels), n)
+    return table.mask(rng.random(table.shape) < holes)
+
+
+def meets(condition, row, unsaid):
+    """Whether a row meets one printed condition, given the predictors that a footnote names."""
+    name = re.search(r"\b[xwg]\b", condition)[0]
+    if pd.isna(row[name]) or row[name] == "n":
+        return "or missing" in condition or "is missing" in condition or name in unsaid
+    if " is " in condition:
+        return "not missing" in condition
+    code = condition.replace(" or missing", "").replace(" = ", " == ")
+    return eval(code, {**row, **{level: level for level in "abcde"}})
+
+
+@pytest.mark.parametrize("holes", [0, 0.01])
+@pytest.mark.filterwarnings("ignore::condens.errors.CondensWarning")
+def test_the_printed_rules_and_their_footnotes_route_untidy_rows(rng, holes):
+    data = untidy(rng, 300, "abcde", holes).assign(y=rng.normal(size=300))
+    fit = cadet("y ~ .", data, prune=None, max_depth=5, min_leaf=8)
+    new = untidy(rng, 200, "abcden", 0.25)
+    rules, footnote = fit.leaves()["rule"], fit.leaves().attrs["footnote"]
+    assert footnote in text(fit.summary()) and "A new level counts as missing" in footnote
+    leaves_of = dict(re.findall(r"(\w) in lea\w+ ([^;.]+)", footnote))
+    unsaid = {
+        leaf: [name for name, ids in leaves_of.items() if str(leaf) in re.findall(r"\d+", ids)]
+        for leaf in rules.index
+    }
+    printed = Report(fit._model.brief()).tables["tree"]
+    steps = dict(zip(printed["node"].astype(int), printed["split"].str.strip("|`* "), strict=True))
+    steps = {node: step.removeprefix("-- ") for node, step in steps.items()}
+    takes_missing = re.findall(r"\d+", re.search(r"to node [^.]+", text(fit))[0])
+
+    for row, leaf in zip(new.to_dict("records"), fit.predict(new, "node"), strict=True):
+        met = [
+            node
+            for node, rule in rules.items()
+            if all(meets(each, row, unsaid[node]) for each in rule.split(" and "))
+        ]
+        assert met == [leaf]
+        for node in (leaf >> up for up in range(leaf.bit_length() - 1)):
+            assert meets(steps[node], row, "xwg" if str(node) in takes_missing else "")
+            assert not meets(steps[node ^ 1], row, "xwg" if str(node ^ 1) in takes_missing else "")
+
+
+def test_a_tree_of_one_complete_number_leaves_missing_values_to_its_summary(rng):
+    fit = cadet("y ~ x", {"x": X, "y": rng.normal(9 * (X > 0.3))})
+    assert "missing" not in text(fit)
+    assert "A missing value meets only the conditions on x in leaf 3." in text(fit.summary())

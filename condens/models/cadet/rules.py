@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -50,6 +51,11 @@ class Condition:
     def or_missing(self) -> bool:
         return self.missing and self.saw_missing
 
+    @property
+    def hides_missing(self) -> bool:
+        """Whether a missing value passes although the condition's text does not say so."""
+        return self.missing and not self.saw_missing and self._values() is not None
+
     def _values(self) -> str | None:
         """The values that pass: None for none, and empty for all."""
         name, label = self.predictor.name, self.predictor.label
@@ -82,6 +88,13 @@ class Condition:
         return "{" + ", ".join(named) + "}"
 
 
+def levels_going_left(tree: Tree, node: int, predictor: Predictor, bins: Vector | None) -> Vector:
+    """Which of a predictor's known levels a split sends left. An ordered one has no `bins`."""
+    if bins is None:
+        return predictor.places < tree.threshold[node]
+    return np.unpackbits(tree.subset[node], bitorder="little")[bins] == 1
+
+
 class NodeRules:
     """The conditions that lead to each node, with repeated cuts of a predictor merged."""
 
@@ -104,14 +117,13 @@ class NodeRules:
 
     def _children(self, node: int, before: Condition, bins: Vector | None) -> list[Condition]:
         tree, cut = self.tree, float(self.tree.threshold[node])
+        goes_left = levels_going_left(tree, node, before.predictor, bins)
         if bins is None:
-            goes_left = before.predictor.places < cut
             sides = [
                 replace(before, high=min(before.high, cut)),
                 replace(before, low=max(before.low, cut)),
             ]
         else:
-            goes_left = np.unpackbits(tree.subset[node], bitorder="little")[bins] == 1
             sides = [before, before]
         return [
             replace(
@@ -127,7 +139,10 @@ class NodeRules:
         """The condition on the predictor of the last split."""
         if node == 0:
             return "all rows"
-        return str(self.conditions[node][self.tree.feature[self.tree.parent[node]]])
+        return str(self._last_condition(node))
+
+    def _last_condition(self, node: int) -> Condition:
+        return self.conditions[node][self.tree.feature[self.tree.parent[node]]]
 
     def rule(self, node: int) -> str:
         """Every condition."""
@@ -135,6 +150,43 @@ class NodeRules:
         if len(texts) > 1:
             texts = [f"({text})" if text.endswith("or missing") else text for text in texts]
         return " and ".join(texts) or "all rows"
+
+    def steps_footnote(self) -> str:
+        """Where missing values and new levels go, for a reader of each node's `step`."""
+        steps = {node: self._last_condition(node) for node in self.tree.depth_first()[1:]}
+        ids = [str(self.tree.ids[node]) for node, step in steps.items() if step.hides_missing]
+        ways = []
+        if any(step.or_missing for step in steps.values()):
+            ways.append("where a rule says so")
+        if ids:
+            ways.append(f"to node {_series(ids, 'or')}")
+        if not ways:
+            return ""
+        return f"At a split, a missing value goes {', or '.join(ways)}.{self._on_new_levels()}"
+
+    def rules_footnote(self) -> str:
+        """As `steps_footnote`, for a reader of each leaf's `rule`."""
+        ways, leaves_of = [], defaultdict(list)
+        for leaf in self.tree.depth_first():
+            for condition in self.conditions[leaf].values() if self.tree.is_leaf[leaf] else ():
+                if condition.or_missing:
+                    ways = ["that say so"]
+                if condition.hides_missing:
+                    leaves_of[condition.predictor.name].append(str(self.tree.ids[leaf]))
+        places = [
+            f"{name} in {'leaf' if len(ids) == 1 else 'leaves'} {_series(ids, 'and')}"
+            for name, ids in leaves_of.items()
+        ]
+        if places:
+            ways.append(f"on {'; '.join(places)}")
+        if not ways:
+            return ""
+        conditions = ", and those ".join(ways)
+        return f"A missing value meets only the conditions {conditions}.{self._on_new_levels()}"
+
+    def _on_new_levels(self) -> str:
+        used = (each.predictor for own in self.conditions.values() for each in own.values())
+        return " A new level counts as missing." if any(each.levels for each in used) else ""
 
     def branches(self, node: int) -> str:
         """The lines that lead to a node in a printed tree."""
@@ -145,3 +197,8 @@ class NodeRules:
             drawn = passing + drawn if drawn else own
             node = tree.parent[node]
         return drawn
+
+
+def _series(items: list[str], conjunction: str) -> str:
+    *others, last = items
+    return f"{', '.join(others)} {conjunction} {last}" if others else last

@@ -89,7 +89,16 @@ def _tree_table(subtree: Subtree, numbers: list[Column], remarks: str) -> Table:
     rules, nodes, is_leaf = subtree.rules(), subtree.node_order, subtree.tree.is_leaf
     lines = [rules.branches(n) + rules.step(n) + (" *" if is_leaf[n] else "") for n in nodes]
     columns = (id_column(subtree, nodes), Column("split", lines, "branches"), *numbers)
+    if not _splits_one_complete_number(subtree):
+        remarks = wording.joined([remarks, rules.steps_footnote()])
     return Table("tree", "", columns, f"* leaf. {remarks}" if remarks else "* leaf")
+
+
+def _splits_one_complete_number(subtree: Subtree) -> bool:
+    """A row that lacks it has no predictor at all, so only the summary says where that goes."""
+    predictors, tree = subtree.design.predictors, subtree.tree
+    is_one_number = len(predictors) == 1 and not predictors[0].levels
+    return is_one_number and not tree.saw_missing[~tree.is_leaf].any()
 
 
 def _regression_tree(subtree: Subtree) -> list[Table]:
@@ -190,6 +199,7 @@ def _leaf_table(subtree: Subtree, numbers: list[Column], footnote: str) -> Table
         id_column(subtree, leaves),
         Column("rule", [rules.rule(leaf) for leaf in leaves], "text"),
     )
+    footnote = wording.joined([footnote, rules.rules_footnote()])
     return Table("leaves", "Leaves", (*named, *numbers), footnote)
 
 
