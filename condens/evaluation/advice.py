@@ -1,5 +1,6 @@
 """What the tests of a model found, as a report's notes with what to try next."""
 
+from condens.evaluation import balance
 from condens.metrics.calibration_tests import Finding
 from condens.models.base import MISFITS, Model
 
@@ -19,6 +20,8 @@ def notes_with_advice(model: Model, findings: list[Finding]) -> tuple[str, ...]:
 
 
 def _advice(model: Model, finding: Finding) -> str:
+    if finding.misfit in balance.ADVICE:
+        return balance.ADVICE[finding.misfit]
     censoring = model.design.response.censoring
     if censoring == "interval" and finding.misfit == "outlier":
         return "Check its values."  # there is no CRPS to judge by

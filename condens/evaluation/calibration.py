@@ -9,14 +9,18 @@ import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
+from condens.errors import InputError
 from condens.evaluation.advice import notes_with_advice
+from condens.evaluation.balance import BalanceCheck
 from condens.evaluation.censored import censoring_of
 from condens.evaluation.groups import condition, group_values, groups
+from condens.evaluation.thresholds import check_ranked
 from condens.metrics.calibration_tests import Finding, confidence_findings, merged, pit_findings
 from condens.metrics.pit import pit_ranges
 from condens.metrics.pit_shares import pit_shares
 from condens.notation import percent
 from condens.observations import Observations
+from condens.prediction.points import quantile_levels
 from condens.prediction.predictions import Predictions
 from condens.reports.content import Column, Content, Table
 from condens.resampling import Resampling
@@ -24,6 +28,8 @@ from condens.resampling import Resampling
 LEVELS = np.array([0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99])
 CONFIDENCE_CUTS = np.array([0.5, 0.7, 0.9])
 CONFIDENCE_LABELS = ("under 50%", "50% to 70%", "70% to 90%", "90% or more")
+_ON_CONFIDENCE = "The probability given to the likeliest level, and how often it was right."
+_FOR_THRESHOLDS = 'For values of the response, use score(rule="brier", at=).'
 
 
 @dataclass(frozen=True)
@@ -46,24 +52,45 @@ class _CalibrationCheck:
     findings: Callable[[Matrix, Resampling, int], list[Finding]]
 
 
-def calibration(predictions: Predictions, by: Any, *, training: bool) -> Content:
+def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = None) -> Content:
     """Compute `Fit.calibration`."""
     model = predictions.model
     counted = predictions.counted()
-    if by is None:
-        table, findings = calibration_table(predictions.take(counted), "")
-    else:
+    rows = predictions.take(counted)
+    levels = None if at is None else _asked_levels(rows, at)
+    masks, heading = None, "group"
+    if by is not None:
         values = group_values(predictions.frame, by, training=training)
-        table, findings = calibration_table(
-            predictions.take(counted), "", groups(values[counted]), str(values.name or "group")
-        )
+        masks, heading = groups(values[counted]), str(values.name or heading)
+    table, findings = calibration_table(rows, "", masks, heading, levels)
+    balance = BalanceCheck(rows, masks, heading)
     if predictions.held_out is not None:
         source = model.held_out_label
     else:
         source = "in sample" if training else "new rows"
     fields = (("Formula", model.design.formula), ("Rows", f"{counted.sum():,} ({source})"))
     title = f"Calibration of the {model.title} for {model.design.response.label}"
-    return Content(title, fields, (table,), notes_with_advice(model, findings))
+    notes = notes_with_advice(model, findings + balance.findings())
+    return Content(title, fields, (table, *balance.tables()), notes)
+
+
+def _asked_levels(predictions: Predictions, at: Any) -> Vector:
+    """Check the levels of the quantiles in ``at=``."""
+    if predictions.measure.levels and not predictions.model.design.response.order:
+        raise InputError(
+            f'at= gives levels of quantiles, and the factor "{predictions.names[0]}" has none.\n'
+            "Leave it out: the report sets each level's count against the expected one."
+        )
+    try:
+        levels = np.unique(quantile_levels(at))
+    except InputError as error:
+        raise InputError(f"{error} {_FOR_THRESHOLDS}") from None
+    if np.isin(levels, (0, 1)).any():
+        raise InputError(
+            f"The levels in at= must lie between 0 and 1, not at them.\n{_FOR_THRESHOLDS}"
+        )
+    check_ranked(predictions, "calibration(at=)")
+    return levels
 
 
 def calibration_table(
@@ -71,10 +98,15 @@ def calibration_table(
     title: str,
     masks: dict[str, Vector] | None = None,
     heading: str = "group",
+    levels: Vector | None = None,
 ) -> tuple[Table, list[Finding]]:
-    """Tabulate and test each column of the response, in all rows or in each group of `masks`."""
+    """Tabulate and test each column of the response, in all rows or in each group of `masks`.
+
+    `levels` are those of the quantiles, if the user chose them.
+    """
     censoring = censoring_of(predictions)
-    check = _OF_FACTOR if predictions.measure.levels else _of_number(censoring)
+    of_factor = bool(predictions.measure.levels) and levels is None
+    check = _OF_FACTOR if of_factor else _of_number(censoring, levels)
     scalars = predictions.scalars()
     by_response = len(scalars) > 1
     by_group = masks is not None
@@ -85,7 +117,7 @@ def calibration_table(
     lines, findings, n_independent = [], [], None
     for scalar in scalars:
         statistics = scalar.by_row(check.statistics, shape=(2,), points=scalar.measure.levels)
-        if n_tests == 1 and censoring != "interval":
+        if n_tests == 1 and censoring != "interval" and levels is None:
             at_median = pit_shares(statistics, predictions.resampling, np.array([0.5]), censoring)
             n_independent = None if np.isnan(at_median.below[0]) else at_median.rows[0]
         for label, rows in masks.items():
@@ -107,9 +139,8 @@ def calibration_table(
     if by_group:
         key_columns.append(Column(heading, (), "text"))
     columns = _filled([*key_columns, *check.columns], lines)
-    return Table("calibration", title, columns, _footnote(predictions, n_independent)), merged(
-        findings
-    )
+    footnote = _ON_CONFIDENCE if of_factor else _footnote(predictions, n_independent)
+    return Table("calibration", title, columns, footnote), merged(findings)
 
 
 def _filled(columns: list[Column], lines: list[tuple[Any, ...]]) -> tuple[Column, ...]:
@@ -119,8 +150,6 @@ def _filled(columns: list[Column], lines: list[tuple[Any, ...]]) -> tuple[Column
 
 
 def _footnote(predictions: Predictions, n_independent: float | None) -> str:
-    if predictions.measure.levels:
-        return "The probability given to the likeliest level, and how often it was right."
     footnote = "The share of rows below each predicted quantile."
     if censoring := censoring_of(predictions):
         estimate = "Turnbull's" if censoring == "interval" else "The Kaplan-Meier"
@@ -139,9 +168,9 @@ def _footnote(predictions: Predictions, n_independent: float | None) -> str:
 
 
 def _quantile_lines(
-    ranges: Matrix, resampling: Resampling, censoring: str
+    ranges: Matrix, resampling: Resampling, censoring: str, levels: Vector
 ) -> list[tuple[Any, ...]]:
-    return [(resampling.n, *pit_shares(ranges, resampling, LEVELS, censoring).below)]
+    return [(resampling.n, *pit_shares(ranges, resampling, levels, censoring).below)]
 
 
 def _confidence(distribution: Distribution, observations: Observations) -> Matrix:
@@ -163,15 +192,16 @@ def _confidence_lines(confidence: Matrix, resampling: Resampling) -> list[tuple[
     return lines
 
 
-def _of_number(censoring: str) -> _CalibrationCheck:
+def _of_number(censoring: str, asked: Vector | None) -> _CalibrationCheck:
+    levels = LEVELS if asked is None else asked
     return _CalibrationCheck(
         statistics=pit_ranges,
         columns=(
             Column("n", (), "count"),
-            *(Column(f"{100 * level:g}%", (), "percent") for level in LEVELS),
+            *(Column(f"{100 * level:.12g}%", (), "percent") for level in levels),
         ),
-        lines=partial(_quantile_lines, censoring=censoring),
-        findings=partial(pit_findings, censoring=censoring),
+        lines=partial(_quantile_lines, censoring=censoring, levels=levels),
+        findings=partial(pit_findings, censoring=censoring, asked=asked),
     )
 
 

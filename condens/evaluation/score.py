@@ -15,18 +15,15 @@ from condens.evaluation.censored import (
     follow_up_of,
     span,
 )
+from condens.evaluation.thresholds import default_thresholds, scored_levels
 from condens.formula.tables import count_rows
 from condens.metrics.conformal import Conformal
 from condens.metrics.follow_up import FollowUp
 from condens.metrics.scores import RULES
-from condens.models.base import QUANTILE_LEVELS
 from condens.prediction.new_weights import new_weights
 from condens.prediction.points import check_level, evaluation_points, quantile_levels
 from condens.prediction.predict import DEFAULT_LEVEL
 from condens.prediction.predictions import Predictions
-
-# The Brier score's default thresholds are these quantiles of the training rows' recorded values.
-THRESHOLD_LEVELS = np.arange(1, 10) / 10
 
 
 def rule_options(rule: str, at: Any = None, level: float | None = None) -> dict[str, Any]:
@@ -54,6 +51,8 @@ def options_for_rows(
     _check_response(predictions, rule)
     if RULES[rule].if_censored != "weighted":
         return options
+    if predictions.measure.levels:
+        return {"at": scored_levels(predictions, options["at"])}
     if predictions.measure.period and (RULES[rule].at == "thresholds" or options["at"] is not None):
         raise InputError('An angle is neither above nor below a threshold. Use rule="log".')
     follow_up = follow_up_of(predictions) if censoring_of(predictions) else None
@@ -61,7 +60,7 @@ def options_for_rows(
     if options["at"] is not None:
         at = _given_values(predictions, rule, options["at"], follow_up)
     elif RULES[rule].at == "thresholds":
-        at = _default_thresholds(predictions, follow_up)
+        at = default_thresholds(predictions, follow_up)
     else:
         at = None if follow_up is None else follow_up.horizon()
     if follow_up is not None:
@@ -84,24 +83,6 @@ def _given_values(
     if follow_up is not None:
         check_followed(follow_up, values)
     return float(values[0]) if is_horizon else values
-
-
-def _default_thresholds(predictions: Predictions, follow_up: FollowUp | None) -> Vector:
-    quantiles = predictions.model.response_quantiles
-    if predictions.margin is not None:
-        quantiles = quantiles[:, predictions.margin]
-    thresholds = np.unique(
-        quantiles[np.rint(THRESHOLD_LEVELS * (len(QUANTILE_LEVELS) - 1)).astype(int)]
-    )
-    if follow_up is None:
-        return thresholds
-    covered = follow_up.covers(thresholds)
-    if not covered.any():
-        raise InputError(
-            f"These rows are followed only {span(follow_up, follow_up.horizon())}, where the "
-            "training rows have no decile.\nGive at= values in that range."
-        )
-    return thresholds[covered]
 
 
 def losses(predictions: Predictions, rule: str, **options: Any) -> Vector:

@@ -1,14 +1,18 @@
 """A model's summary: its own description, and the blocks that every model has."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from condens.evaluation.advice import notes_with_advice
+from condens.evaluation.balance import BalanceCheck
 from condens.evaluation.calibration import calibration_table
 from condens.evaluation.dependence import dependence_notes
 from condens.evaluation.importance import importance
+from condens.evaluation.overlap import reused_rows
 from condens.evaluation.response_function import modelled_variables
 from condens.evaluation.row_notes import row_notes
-from condens.evaluation.summary_scores import fit_table
+from condens.evaluation.summary_scores import NEW_ROWS, fit_table, new_rows_table
 from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.cadet.base import TreeModel
@@ -22,10 +26,14 @@ from condens.seeds import stream
 # Beyond this number of rows a summary scores a random sample, and says so.
 MOST_ROWS = 50_000
 MOST_IMPORTANCES = 15
+# How a model's own note begins if it is about figures that those of new rows replace.
+_ON_FOLDS = "The cross-validated figures"
 
 
-def summarize(model: Model, conformal: tuple[Conformal, ...] | None) -> Content:
-    """Compute `Fit.summary`."""
+def summarize(
+    model: Model, conformal: tuple[Conformal, ...] | None, new: Predictions | None = None
+) -> Content:
+    """Compute `Fit.summary`, which judges by the `new` rows if there are any."""
     own = model.describe()
     fields = [("Formula", model.design.formula), *own.fields, ("Data", _data(model))]
     fields += row_fields(model.design.roles)
@@ -35,8 +43,16 @@ def summarize(model: Model, conformal: tuple[Conformal, ...] | None) -> Content:
         n_rows = len(conformal[0].tails)
         fields.append(("Conformal", f"intervals and regions, from {n_rows:,} rows"))
     tables: list[Table] = []
-    if model.training is None:
-        notes = ["Scores and calibration need the training rows, which were not saved."]
+    if new is not None:
+        new = new.take(new.counted())
+        fields.append(("Judged on", f"{len(new):,} new rows"))
+        tables, notes = _on_new_rows(new)
+        own = replace(own, notes=tuple(n for n in own.notes if not n.startswith(_ON_FOLDS)))
+    elif model.training is None:
+        notes = [
+            "Scores and calibration need the training rows, which were not saved.\n"
+            "For those of other rows, pass newdata."
+        ]
     else:
         tables, notes = _out_of_sample(model)
         notes = [*dependence_notes(model), *row_notes(model.rows), *notes]
@@ -103,6 +119,7 @@ def _out_of_sample(model: Model) -> tuple[list[Table], list[str]]:
     held_out = Predictions.out_of_sample(model).take(rows)
     scores, score_findings = fit_table(held_out, rows)
     calibration, findings = calibration_table(held_out, f"Calibration ({model.held_out_label})")
+    findings += BalanceCheck(held_out, banded=False).findings()
     tables = [scores, calibration]
     if model.summary_importance and model.design.predictors:
         tables.insert(0, _importances(model))
@@ -117,6 +134,24 @@ def _out_of_sample(model: Model) -> tuple[list[Table], list[str]]:
             "drift shows as misfit too.\nIf the response drifts, model its changes."
         )
     return tables, missed + notes
+
+
+def _on_new_rows(new: Predictions) -> tuple[list[Table], list[str]]:
+    """The tables that judge the model by new rows, and notes on what they show."""
+    model = new.model
+    rows = new.resampling.sample(MOST_ROWS, stream(model.options.seed, "summary"))
+    scores, score_findings = new_rows_table(new, rows)
+    calibration, findings = calibration_table(new.take(rows), f"Calibration ({NEW_ROWS})")
+    # A total is of every row, where a sample will do for a mean.
+    balance = BalanceCheck(new, banded=False)
+    notes = list(notes_with_advice(model, score_findings + findings + balance.findings()))
+    if reused := reused_rows(model, new.frame):
+        notes.insert(
+            0,
+            f"{reused:,} of these {len(new):,} rows were used in fitting, so the figures flatter "
+            "the model.\nPass other rows, or leave out newdata.",
+        )
+    return [scores, calibration, *balance.tables(f" ({NEW_ROWS})")], notes
 
 
 def _importances(model: Model) -> Table:

@@ -44,6 +44,7 @@ LEAST_OVERFIT = 1e-3
 TRAINING = "training"
 HELD_OUT = "held out"
 NULL = "no predictors"
+NEW_ROWS = "new rows"
 
 
 @dataclass(frozen=True)
@@ -74,35 +75,53 @@ def fit_table(held_out: Predictions, rows: Vector) -> tuple[Table, list[Finding]
         null = model.null()
         predictions[NULL] = Predictions.out_of_sample(null).take(rows)
 
+    remarks = []
+    n_held_out = int(model.is_held_out.sum())
+    if n_held_out < model.nobs:
+        which = "earliest" if model.design.roles.has("time") else "untested"
+        remarks.append(f"The {model.nobs - n_held_out:,} {which} rows are left out.")
+    return _table(predictions, rows, n_held_out, model.held_out_label, remarks)
+
+
+def new_rows_table(new: Predictions, rows: Vector) -> tuple[Table, list[Finding]]:
+    """Score the new rows at the positions `rows`."""
+    model, scored = new.model, new.take(rows)
+    predictions, remarks = {HELD_OUT: scored}, []
+    if model.design.predictors and model.training is None:
+        remarks.append("A model with no predictors needs the training rows, which were not saved.")
+    elif model.design.predictors:
+        predictions[NULL] = Predictions(model.null(), scored.frame.without_predictors())
+    return _table(predictions, rows, len(new), NEW_ROWS, remarks)
+
+
+def _table(
+    predictions: dict[str, Predictions], rows: Vector, n_rows: int, label: str, remarks: list[str]
+) -> tuple[Table, list[Finding]]:
+    """Score the `rows`, a random sample of `n_rows`. `label` heads the column out of sample."""
+    held_out = predictions[HELD_OUT]
     lines = _log_lines(predictions)
     findings = _row_findings(lines[0], held_out.frame.index, rows)
     # A gain that one row decides says nothing about the predictors.
     if NULL in predictions and not any(each.misfit == "outlier" for each in findings):
         findings += _gain_findings(*lines[-1].gain())
 
-    remarks = []
-    n_held_out = int(model.is_held_out.sum())
-    if n_held_out < model.nobs:
-        which = "earliest" if model.design.roles.has("time") else "untested"
-        remarks.append(f"The {model.nobs - n_held_out:,} {which} rows are left out.")
-    if len(rows) < n_held_out:
+    if len(rows) < n_rows:
         remarks.append(f"Log loss and calibration use {len(rows):,} random rows.")
     if censoring_of(held_out) == "interval":
         remarks.append("There is no CRPS for interval-censored rows.")
-    elif not model.measure.levels:
-        crps_lines, on_crps = _crps_lines(predictions)
+    elif not held_out.measure.levels:
+        crps_lines, on_crps = _crps_lines(predictions, n_rows)
         lines += crps_lines
         remarks += on_crps
-    columns = _columns(lines, model.held_out_label)
+    columns = _columns(lines, label)
     return Table("fit", "Fit (lower is better)", columns, " ".join(remarks), across=True), findings
 
 
 def _columns(lines: list[_ScoreLine], held_out_label: str) -> tuple[Column, ...]:
-    columns = [
-        Column("score", [line.name for line in lines], "text"),
-        Column(TRAINING, [line.mean(TRAINING) for line in lines]),
-        Column(held_out_label, [line.mean(HELD_OUT) for line in lines]),
-    ]
+    columns = [Column("score", [line.name for line in lines], "text")]
+    if TRAINING in lines[0].losses:
+        columns.append(Column(TRAINING, [line.mean(TRAINING) for line in lines]))
+    columns.append(Column(held_out_label, [line.mean(HELD_OUT) for line in lines]))
     if NULL in lines[0].losses:
         gains, errors = zip(*(line.gain() for line in lines), strict=True)
         columns.append(Column(NULL, [line.mean(NULL) for line in lines]))
@@ -157,12 +176,14 @@ def _gain_findings(gain: float, error: float) -> list[Finding]:
     return []
 
 
-def _crps_lines(predictions: dict[str, Predictions]) -> tuple[list[_ScoreLine], list[str]]:
+def _crps_lines(
+    predictions: dict[str, Predictions], n_rows: int
+) -> tuple[list[_ScoreLine], list[str]]:
     """A line for each column of the response, and remarks on the short cuts taken."""
     held_out = predictions[HELD_OUT]
     model = held_out.model
     n = min(len(held_out), MOST_MARGIN_ROWS if model.measure.margins else MOST_CRPS_ROWS)
-    from_draws = isinstance(held_out.held_out, Mixture)
+    from_draws = isinstance(held_out.distribution(slice(1)), Mixture)
     if from_draws and held_out.observations.entry is not None:
         from_draws, n = False, min(n, MOST_TRUNCATED_MIXTURE_ROWS)
     # The rows are in random order.
@@ -191,7 +212,7 @@ def _crps_lines(predictions: dict[str, Predictions]) -> tuple[list[_ScoreLine], 
         for k, name in enumerate(names)
     ]
 
-    if n < model.is_held_out.sum():
+    if n < n_rows:
         remarks.append(f"CRPS uses {n:,} random rows.")
     if from_draws:
         remarks.append(f"The mixture's CRPS is estimated from {draws:,} draws a row.")

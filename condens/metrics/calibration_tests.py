@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from condens.arrays import Matrix
+from condens.arrays import Matrix, Vector
 from condens.metrics.pit_shares import Shares, pit_shares
 from condens.notation import percent
 from condens.resampling import Resampling
@@ -64,11 +64,16 @@ def merged(findings_by_place: list[tuple[str, Finding]]) -> list[Finding]:
 
 
 def pit_findings(
-    ranges: Matrix, resampling: Resampling, n_tests: int = 1, censoring: str = ""
+    ranges: Matrix,
+    resampling: Resampling,
+    n_tests: int = 1,
+    censoring: str = "",
+    asked: Vector | None = None,
 ) -> list[Finding]:
     """Test that a PIT, given as by `pit_ranges`, is uniform.
 
     It is one of `n_tests` that are reported together, so it takes Bonferroni's correction.
+    If the usual levels show no fault, those that the user `asked` for are tested too.
     """
     significance = SIGNIFICANCE / n_tests
     tails = np.array(list(TAIL_FACTORS))
@@ -79,6 +84,9 @@ def pit_findings(
     # A wrong tail drags the centre with it, which would be no news.
     found = in_tails or _centre_findings(centre, significance)
     found = found or _hidden_findings(shares, significance)
+    if not found and asked is not None:
+        at_asked = pit_shares(ranges, resampling, asked, censoring)
+        found = _level_findings(at_asked, significance / len(asked))
     return found or _shape_findings(ranges, resampling, significance)
 
 
@@ -169,6 +177,17 @@ def _centre_findings(shares: Shares, significance: float) -> list[Finding]:
     if abs(observed - level) > LEAST_ERROR and _is_off(shares, worst, significance):
         evidence = f"{percent(observed)} of rows lie below the {QUARTILES[level]}"
         return [Finding("wrong shape", f"The centre is off: {evidence}.")]
+    return []
+
+
+def _level_findings(shares: Shares, significance: float) -> list[Finding]:
+    """Test any levels, by the least error that is worth a note at a quartile or in a tail."""
+    in_a_tail = min(TAIL_FACTORS.values()) - 1
+    for k, (level, observed) in enumerate(zip(shares.levels, shares.below, strict=True)):
+        least = min(LEAST_ERROR, in_a_tail * min(level, 1 - level))
+        if abs(observed - level) > least and _is_off(shares, k, significance):
+            evidence = f"{percent(observed)} of rows lie below it"
+            return [Finding("wrong shape", f"The {100 * level:g}% quantile is off: {evidence}.")]
     return []
 
 

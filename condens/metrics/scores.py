@@ -95,7 +95,9 @@ RULES = {
         points=64,
         why_infinite="whose tail has an index of 1/2 or less",
     ),
-    "brier": ScoringRule(brier_score, options=("at",), at="thresholds", if_censored="weighted"),
+    "brier": ScoringRule(
+        brier_score, options=("at",), at="thresholds", if_censored="weighted", takes_factor=True
+    ),
     "cde": ScoringRule(
         cde_loss,
         takes_factor=True,

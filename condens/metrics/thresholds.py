@@ -7,6 +7,7 @@ import numpy as np
 
 from condens.arrays import Array, Matrix, Vector
 from condens.distributions import Distribution
+from condens.distributions.ordered_levels import OrderedLevels
 from condens.distributions.tails import between
 from condens.metrics.crps import TOLERANCE, crps, sampled_crps
 from condens.metrics.follow_up import FollowUp
@@ -19,7 +20,13 @@ def brier_score(
     at: Vector,
     follow_up: FollowUp | None = None,
 ) -> Vector:
-    """(F(t) - 1{y <= t})**2, averaged over the thresholds t in `at`."""
+    """(F(t) - 1{y <= t})**2, averaged over the thresholds t in `at`.
+
+    A factor with no order has no CDF, so it takes (P(Y = t) - 1{y = t})**2 at the levels t.
+    """
+    if distribution.measure.levels and not isinstance(distribution, OrderedLevels):
+        levels = at[:, None]
+        return ((distribution.pdf(levels) - (observations.y == levels)) ** 2).mean(axis=0)
     if follow_up is None:
         return _squared_errors(distribution, observations, at).mean(axis=0)
     errors = _squared_errors(_Window(distribution, follow_up.start), observations, at)
