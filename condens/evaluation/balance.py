@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy import special
@@ -12,9 +13,11 @@ from condens.evaluation.expectations import MOST_LEVELS, Expectation, expectatio
 from condens.evaluation.groups import condition
 from condens.metrics.balance import Balance, bands
 from condens.metrics.calibration_tests import SIGNIFICANCE, Finding, merged
-from condens.notation import count, distinctly, number
+from condens.notation import count, number
 from condens.prediction.predictions import Predictions
 from condens.reports.content import Column, Table
+
+Label = TypeVar("Label", str, float)
 
 BANDS = 5
 ALL_ROWS = "all rows"
@@ -42,31 +45,32 @@ class _Lines:
     of: Expectation
     whole: Balance
     groups: dict[str, Balance]
-    bands: dict[str, Balance]
+    bands: dict[float, Balance]
 
 
 class BalanceCheck:
     """The tables of some rows that all count, and the faults that they show.
 
-    `masks` has the rows of each group of the column `heading`. Bands are made if `banded`.
+    `masks` has the rows of each group of the column `heading`. If `banded`, bands are made too:
+    within each of the `folds`, if the rows were predicted by several fits.
     """
 
     def __init__(
         self,
         predictions: Predictions,
         masks: dict[str, Vector] | None = None,
-        heading: str = "rows",
+        heading: str = "group",
         *,
         banded: bool = True,
+        folds: Vector | None = None,
     ) -> None:
         self.predictions, self.heading = predictions, heading
-        banded = banded and bool(predictions.model.design.predictors)
         self.lines = [
             _Lines(
                 each,
                 Balance.of(each.moments, predictions.resampling),
                 self._balances(each, masks or {}),
-                self._balances(each, self._bands(each) if banded else {}),
+                self._balances(each, self._bands(each, folds) if banded else {}),
             )
             for each in expectations(predictions)
         ]
@@ -75,29 +79,29 @@ class BalanceCheck:
         has_totals = predictions.resampling.sampling.weight_type != "sampling"
         self.as_totals = has_totals and all(each.of.is_summed for each in self.lines)
 
-    def _balances(self, of: Expectation, masks: dict[str, Vector]) -> dict[str, Balance]:
+    def _balances(self, of: Expectation, masks: dict[Label, Vector]) -> dict[Label, Balance]:
         resampling = self.predictions.resampling
         return {
             label: Balance.of(of.moments[rows], resampling.take(rows))
             for label, rows in masks.items()
         }
 
-    def _bands(self, of: Expectation) -> dict[str, Vector]:
-        """The label and the mask of each band, if there are several."""
+    def _bands(self, of: Expectation, folds: Vector | None) -> dict[float, Vector]:
+        """The mean prediction and the mask of each band, if there are several."""
         if np.isnan(of.risk).any():
             return {}
         observations = self.predictions.observations
-        band = bands(of.risk, observations.weights * observations.exposure, BANDS)
-        masks = [band == k for k in range(band.max() + 1)]
-        if len(masks) == 1:
-            return {}
-        # The bands' least values differ, so the labels do.
-        starts = distinctly([of.risk[rows].min() for rows in masks])
-        labelled = {}
-        for start, rows in zip(starts, masks, strict=True):
-            least, greatest = number(of.risk[rows].min()), number(of.risk[rows].max())
-            labelled[start if least == greatest else f"{start} to {greatest}"] = rows
-        return labelled
+        weights = observations.weights * observations.exposure
+        folds = np.zeros(len(weights)) if folds is None else folds
+        band = np.empty(len(weights), int)
+        # A fold whose responses are high is predicted from the others, which are low. So bands
+        # that sorted the folds would find fault with a right model.
+        for fold in np.unique(folds):
+            rows = folds == fold
+            band[rows] = bands(of.risk[rows], weights[rows], BANDS)
+        masks = [band == k for k in np.unique(band)]
+        means = [float(np.average(of.risk[rows], weights=weights[rows])) for rows in masks]
+        return {means[k]: masks[k] for k in np.argsort(means)} if len(masks) > 1 else {}
 
     # Tables
 
@@ -113,9 +117,9 @@ class BalanceCheck:
         ]
         banded = [(each.of, *band) for each in self.lines for band in each.bands.items()]
         columns = self._columns(self.heading, overall)
-        tables = [Table("balance", title + source, columns, self._footnote(overall + banded))]
+        tables = [Table("balance", title + source, columns, self._footnote([*overall, *banded]))]
         if banded:
-            title += f", by the predicted {banded[0][0].risk_name}{source}"
+            title += f", in bands of the predicted {banded[0][0].risk_name}{source}"
             tables.append(Table("bands", title, self._columns("predicted", banded)))
         return tables
 
@@ -128,7 +132,7 @@ class BalanceCheck:
         return noun if self.as_totals else f"{noun} per row"
 
     def _columns(
-        self, heading: str, lines: list[tuple[Expectation, str, Balance]]
+        self, heading: str, lines: list[tuple[Expectation, Any, Balance]]
     ) -> tuple[Column, ...]:
         quantities, labels, balances = zip(*lines, strict=True)
         scales = [each.n if self.as_totals else 1 for each in balances]
@@ -137,7 +141,7 @@ class BalanceCheck:
         values, errors = zip(*map(self._contrast, balances), strict=True)
         are_counts = self.as_totals and np.allclose(observed, observed.round(), rtol=1e-12)
         columns = [
-            Column(heading, labels, "text"),
+            Column(heading, labels, "text" if isinstance(labels[0], str) else "coefficient"),
             Column("n", [each.n for each in balances], "count"),
             Column("observed", list(observed), "count" if are_counts else "number"),
             Column("expected", list(expected)),
@@ -156,7 +160,7 @@ class BalanceCheck:
             return balance.observed / balance.expected, balance.error / balance.expected
         return balance.observed - balance.expected, balance.error
 
-    def _footnote(self, lines: list[tuple[Expectation, str, Balance]]) -> str:
+    def _footnote(self, lines: list[tuple[Expectation, Any, Balance]]) -> str:
         balances = [balance for _, _, balance in lines]
         remarks = []
         if censoring_of(self.predictions):
@@ -195,12 +199,12 @@ class BalanceCheck:
         if labels := self._worst(lines.groups, allowed):
             places = {condition(self.heading, label): lines.groups[label] for label in labels}
             yield Finding("groups", f"{fault} within groups. {self._at(places)}")
-        if labels := self._worst(lines.bands, allowed):
-            name = lines.of.risk_name
-            places = {f"a predicted {name} of {label}": lines.bands[label] for label in labels}
+        if risks := self._worst(lines.bands, allowed):
+            near = f"a predicted {lines.of.risk_name} near"
+            places = {f"{near} {number(risk)}": lines.bands[risk] for risk in risks}
             yield Finding("bands", f"{fault} within bands. {self._at(places)}")
 
-    def _worst(self, balances: dict[str, Balance], allowed: Balance | None) -> list[str]:
+    def _worst(self, balances: dict[Label, Balance], allowed: Balance | None) -> list[Label]:
         """The labels to quote, if these lines are off by more than chance and than is `allowed`."""
         scores = {label: self._z(each, allowed) for label, each in balances.items()}
         scores = {label: z for label, z in scores.items() if not np.isnan(z)}
@@ -214,10 +218,11 @@ class BalanceCheck:
             p_value = min(p_value, special.chdtrc(len(z), z @ z))
         if p_value >= 2 * SIGNIFICANCE / len(self.lines):
             return []
-        ends = dict.fromkeys([z.argmax(), z.argmin()])
-        worst, *others = sorted(ends, key=lambda k: -abs(z[k]))
-        opposite = [k for k in others if z[k] * np.sign(z[worst]) < -QUOTED_ERRORS]
-        return [list(scores)[k] for k in (worst, *opposite)]
+        labels, worst = list(scores), np.abs(z).argmax()
+        against = -np.sign(z[worst]) * z
+        if against.max() > QUOTED_ERRORS:
+            return [labels[worst], labels[against.argmax()]]
+        return [labels[worst]]
 
     def _z(self, balance: Balance, allowed: Balance | None) -> float:
         """The line's normal score; 0 if it is too little off to matter."""

@@ -63,7 +63,8 @@ def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = 
         values = group_values(predictions.frame, by, training=training)
         masks, heading = groups(values[counted]), str(values.name or heading)
     table, findings = calibration_table(rows, "", masks, heading, levels)
-    balance = BalanceCheck(rows, masks, heading)
+    folds = None if predictions.held_out is None else model.folds.labels[counted]
+    balance = BalanceCheck(rows, masks, heading, folds=folds)
     if predictions.held_out is not None:
         source = model.held_out_label
     else:

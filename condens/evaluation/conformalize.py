@@ -4,18 +4,30 @@ from typing import Any
 
 import numpy as np
 
+from condens.arrays import Vector
 from condens.distributions import regions
 from condens.errors import InputError, warn
+from condens.evaluation.groups import MOST_VALUES
 from condens.evaluation.judged_rows import judged_rows
 from condens.evaluation.overlap import reused_rows
 from condens.formula import Frame, RowArguments
-from condens.metrics.conformal import Conformal, conformity_scores
+from condens.formula.columns import plain
+from condens.formula.level_matching import level_positions
+from condens.formula.reading import column_type, read_column
+from condens.formula.tables import require_columns
+from condens.formula.variables import levels_of
+from condens.metrics.conformal import Conformal, ConformalGroups, conformity_scores
 from condens.models.base import Model
 from condens.prediction.predictions import Predictions
 from condens.resampling.sampling import numbered
 
+# An interval of 90% needs this many rows.
+FEWEST_ROWS = 9
 
-def conformalize(model: Model, data: Any, rows: RowArguments) -> tuple[Conformal, ...]:
+
+def conformalize(
+    model: Model, data: Any, rows: RowArguments, by: Any = None
+) -> tuple[Conformal, ...]:
     """Return the scores that `Fit.conformalize` keeps, for each column of the response."""
     if model.design.response.censoring:
         raise InputError(
@@ -38,15 +50,66 @@ def conformalize(model: Model, data: Any, rows: RowArguments) -> tuple[Conformal
             "Set rows aside before fitting, and pass only those."
         )
     _check_like_new_rows(model, frame)
-    weighting = _weighting(frame, rows.weights)
-    return tuple(_scores(each, weighting) for each in predictions.scalars())
+    whole = _weighting(frame, rows.weights)
+    scores = [_scores(each) for each in predictions.scalars()]
+    if by is None:
+        return tuple(Conformal(*each, **whole) for each in scores)
+
+    levels, masks = _groups(frame, by)
+    weightings = [_weighting(frame.take(mask), rows.weights) for mask in masks]
+    _check_units(by, weightings)
+    found = []
+    for tails, entries in scores:
+        pairs = zip(masks, weightings, strict=True)
+        within = tuple(Conformal(tails[mask], entries[mask], **each) for mask, each in pairs)
+        groups = ConformalGroups(by, column_type(frame.table[by]), levels, within)
+        found.append(Conformal(tails, entries, **whole, by=groups))
+    return tuple(found)
 
 
-def _scores(predictions: Predictions, weighting: dict[str, Any]) -> Conformal:
+def _scores(predictions: Predictions) -> tuple[Vector, Vector]:
     predictions.need_order("conformalize()")
-    scores = predictions.by_row(conformity_scores, shape=(2,), points=regions.POINTS)
-    tails, entries = scores.T.copy()
-    return Conformal(tails, entries, **weighting)
+    tails, entries = predictions.by_row(conformity_scores, shape=(2,), points=regions.POINTS).T
+    return tails.copy(), entries.copy()
+
+
+def _groups(frame: Frame, by: Any) -> tuple[tuple[str, ...], list[Vector]]:
+    """The values of the column `by`, and the rows of each; then any rows that lack a value."""
+    if not isinstance(by, str):
+        raise InputError(
+            "by= must be the name of one column, since the rows to be predicted need it too.\n"
+            "Put the groups in a column of both tables."
+        )
+    require_columns(frame.table, [by], "by")
+    if by in frame.design.response.variables:
+        raise InputError(
+            f'by="{by}" is part of the response, which a row to be predicted lacks.\n'
+            "Group by another column, or by a copy if this one is known in advance."
+        )
+    column = read_column(frame.table[by])
+    plain(column)  # which refuses what cannot be levels, such as lists
+    levels = levels_of(column)
+    positions = np.nan_to_num(level_positions(column, levels, {}), nan=len(levels)).astype(int)
+    sizes = np.bincount(positions, frame.resampling.draws)
+    if len(levels) > MOST_VALUES and np.median(sizes[positions]) < FEWEST_ROWS:
+        raise InputError(
+            f'by="{by}" makes {len(levels):,} groups, and most rows are in one of under '
+            f"{FEWEST_ROWS} rows, too few for a 90% interval.\n"
+            "Merge them in a new column; for numbers, use pandas.cut() with fixed edges."
+        )
+    return levels, [positions == k for k in range(len(sizes))]
+
+
+def _check_units(by: str, weightings: list[dict[str, Any]]) -> None:
+    """Refuse to cover within the very groups or times that each count as one row."""
+    unit = weightings[0]["unit"]
+    if unit != "rows" and all(each["n_units"] == 1 for each in weightings):
+        argument = "groups" if unit == "groups" else "time"
+        raise InputError(
+            f'Each value of "{by}" has just one of the {unit}, and each of those counts as one row.'
+            f"\nGroup by a coarser column. To cover more rows of these same {unit}, pass "
+            f"{argument}=range(len(data))."
+        )
 
 
 def _weighting(frame: Frame, given_weights: Any) -> dict[str, Any]:

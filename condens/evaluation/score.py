@@ -20,7 +20,7 @@ from condens.formula.tables import count_rows
 from condens.metrics.conformal import Conformal
 from condens.metrics.follow_up import FollowUp
 from condens.metrics.scores import RULES
-from condens.prediction.new_weights import new_weights
+from condens.prediction.conformal import conformal_tails
 from condens.prediction.points import check_level, evaluation_points, quantile_levels
 from condens.prediction.predict import DEFAULT_LEVEL
 from condens.prediction.predictions import Predictions
@@ -128,7 +128,7 @@ def _conformal_losses(
 ) -> Vector:
     """The losses of each row's conformal interval."""
     _check_response(predictions, rule)
-    tails = conformal.tails_for(options["level"], new_weights(conformal, predictions))
+    tails = conformal_tails(conformal, predictions, options["level"])
     values = np.empty(len(predictions))
     for tail, rows, part in predictions.by_value(tails):
         values[rows] = losses(part, rule, tail=tail, **options)

@@ -41,7 +41,12 @@ def summarize(
         fields.append(("Copies", f"{copies:,}, each held out with its original"))
     if conformal is not None:
         n_rows = len(conformal[0].tails)
-        fields.append(("Conformal", f"intervals and regions, from {n_rows:,} rows"))
+        text = f"intervals and regions, from {n_rows:,} rows"
+        if by := conformal[0].by:
+            smallest = min(by.scores, key=lambda each: each.n_units)
+            text += f", within each value of {by.column}"
+            text += f" ({len(by.scores):,} values; fewest {smallest.unit}: {smallest.n_units:,})"
+        fields.append(("Conformal", text))
     tables: list[Table] = []
     if new is not None:
         new = new.take(new.counted())

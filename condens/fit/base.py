@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from condens.errors import InputError
 from condens.evaluation.calibration import calibration
 from condens.evaluation.conformalize import conformalize
 from condens.evaluation.importance import importance
 from condens.evaluation.residuals import residuals
 from condens.evaluation.score import rule_options, score
 from condens.evaluation.summary import summarize
+from condens.families import Family
 from condens.formula import RowArguments
 from condens.formula.tables import is_partitioned
 from condens.metrics.conformal import Conformal
 from condens.models.base import Model
+from condens.models.cadet.family_argument import family_argument
 from condens.models.row_report import row_fields
 from condens.models.update import update
 from condens.prediction.bootstrap import Bootstrap
@@ -25,7 +28,7 @@ from condens.prediction.confidence import predict_with_limits
 from condens.prediction.default_grid import with_saved_grids
 from condens.prediction.partitions import predict_partitions
 from condens.prediction.predict import DEFAULT_LEVEL, predict
-from condens.prediction.predictions import Predictions
+from condens.prediction.predictions import Predictions, refuse_new_weights
 from condens.prediction.simulate import simulate
 from condens.reports import Report
 from condens.state import stored
@@ -36,8 +39,14 @@ from condens.storage import files
 class Fit:
     """A fitted model. It is immutable: a verb that would change it returns a new fit.
 
+    `cadet`, `cadet_forest`, `ocde` and `load` make one; there is no need to call this class.
+
     Wherever a verb takes `newdata`, that is a pandas or polars DataFrame or a dict, matched by
     column name, and None means the training rows. `margin` names one column of a vector response.
+
+    See Also
+    --------
+    TreeFit : What a single tree adds.
 
     Examples
     --------
@@ -57,8 +66,72 @@ class Fit:
 
     @property
     def nobs(self) -> int:
-        """The number of training rows."""
+        """The number of training rows.
+
+        Returns
+        -------
+        int
+            It leaves out the rows that were dropped, and takes no account of weights.
+
+        See Also
+        --------
+        summary : How many rows were dropped, and why.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}).nobs
+        5
+        """
         return self._model.nobs
+
+    @property
+    def formula(self) -> str:
+        """The formula that was fitted.
+
+        Returns
+        -------
+        str
+            As it was given; after `update`, with the changes made.
+
+        See Also
+        --------
+        update : Fit again with another formula.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> fit = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]})
+        >>> fit.formula, fit.update("log(y) ~ .").formula
+        ('y ~ 1', 'log(y) ~ 1')
+        """
+        return self._model.design.formula
+
+    @property
+    def family(self) -> str | Family | list[str | Family] | None:
+        """The family of a tree or forest, in the form that ``family=`` takes.
+
+        Returns
+        -------
+        str, Family, list or None
+            The family's name, or the `Family` itself if it has options; a list if several were
+            given. After ``family="auto"``, those that the leaves chose, the commonest first. None
+            for `ocde`, which assumes no family.
+
+        See Also
+        --------
+        predict : With ``type="parameters"``, each row's parameters.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"y": [1.0, 2.0, 3.0, 4.0, 5.0]}
+        >>> cadet("y ~ 1", data).family
+        'gaussian'
+        >>> cadet("y ~ 1", data, ["gamma", "lognormal"]).family
+        ['gamma', 'lognormal']
+        """
+        return family_argument(self._model)
 
     if not TYPE_CHECKING:  # or a type checker would accept any name
 
@@ -83,16 +156,24 @@ class Fit:
         roles = self._model.design.roles
         fields = [*brief.fields, *row_fields(roles)]
         if self._conformal:
-            fields.append(("Intervals", "conformalized"))
+            by = self._conformal[0].by
+            within = "" if by is None else f" within each value of {by.column}"
+            fields.append(("Intervals", f"conformalized{within}"))
         if self._bootstrap:
             fields.append(("Bootstrap", self._bootstrap.describe(roles)))
         return Report(replace(brief, fields=tuple(fields), compact=True))
 
-    def summary(self, *, brief: bool = False) -> Report:
+    def summary(self, newdata: Any = None, *, weights: Any = None, brief: bool = False) -> Report:
         """Describe the model, score it out of sample, and say what is wrong with it.
 
         Parameters
         ----------
+        newdata : DataFrame or dict, optional
+            Rows with their response, on which to score and check the model. By default, each
+            training row is predicted from a fit that did not see it.
+        weights : str or array-like, optional
+            The weights of `newdata`: a column's name or a vector. By default, the column that
+            weighted the training rows, if `newdata` has it.
         brief : bool
             Give only what ``print(fit)`` shows, such as the tree, for export in another format.
 
@@ -103,7 +184,7 @@ class Fit:
 
         See Also
         --------
-        calibration : The same check of quantiles, by group or on new rows.
+        calibration : The same checks, by group and in bands of the prediction.
 
         Examples
         --------
@@ -111,8 +192,18 @@ class Fit:
         >>> fit = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]})
         >>> list(fit.summary().tables)
         ['leaves', 'fit', 'calibration']
+        >>> fit.summary({"y": [2.5, 4.5]}).tables["fit"].round(2)
+              score  new rows
+        0  Log loss      1.58
+        1      CRPS      0.66
         """
-        return self._brief() if brief else Report(summarize(self._model, self._conformal))
+        if newdata is None:
+            refuse_new_weights(weights)
+            return self._brief() if brief else Report(summarize(self._model, self._conformal))
+        if brief:
+            raise InputError("brief=True shows no scores, so it needs no newdata. Leave one out.")
+        new = Predictions.to_judge(self._model, newdata, weights=weights)
+        return Report(summarize(self._model, self._conformal, new))
 
     def predict(
         self,
@@ -129,6 +220,9 @@ class Fit:
 
         Parameters
         ----------
+        newdata : DataFrame or dict, optional
+            The rows to predict: a pandas, polars or Dask DataFrame, or a dict of columns. By
+            default, the training rows.
         type : str
             "density", "log_density", "cdf", "survival", "hazard" or "limited_mean", which is
             E min(Y, point): rows by the points of `at`. "quantile" or "tail_mean", the mean beyond
@@ -142,6 +236,8 @@ class Fit:
             each row with its own response instead, and gives a Series.
         level : float
             The probability of an interval or region.
+        margin : str or int, optional
+            One column of a vector response, by name or position.
         out_of_sample : bool
             Predict each training row from a fit that did not see it.
         conf : float, optional
@@ -245,24 +341,32 @@ class Fit:
 
         Parameters
         ----------
+        newdata : DataFrame or dict, optional
+            Rows with their response. By default, the training rows.
         rule : str
-            "log", "crps", "brier", "cde", "pinball" or "interval" (of the interval at `level`, by
-            default 0.9). Censored rows take "log"; and unless they are intervals, "brier" and
-            "crps", which are then weighted by the inverse probability of being uncensored.
-        at : array-like, optional
-            The quantile levels of "pinball" or the thresholds of "brier", which the loss is
-            averaged over; or the horizon at which the integral of "crps" stops.
+            "log", "crps", "brier", "cde", "pinball" or "interval". Censored rows take "log"; and
+            unless they are intervals, "brier" and "crps", which are then weighted by the inverse
+            probability of being uncensored.
         per_row : bool
             Return a Series of each row's loss instead.
+        at : array-like, optional
+            What the loss is averaged over: the quantile levels of "pinball", or the thresholds of
+            "brier", which for a factor are its levels. For "crps", the horizon at which its
+            integral stops.
+        level : float, optional
+            The probability of the interval that "interval" scores; by default 0.9.
+        margin : str or int, optional
+            One column of a vector response, by name or position.
         weights : str or array-like, optional
-            A column's name or a vector. By default, the column that weighted the training rows,
-            if `newdata` has it.
+            The weights of `newdata`: a column's name or a vector. By default, the column that
+            weighted the training rows, if `newdata` has it.
         out_of_sample : bool
-            Without `newdata`, score each training row by a fit that did not see it.
+            Without `newdata`, predict each training row from a fit that did not see it.
 
         Returns
         -------
-        float, or a Series with `per_row`
+        float or Series
+            The weighted mean of the rows' losses; with `per_row`, each row's.
 
         See Also
         --------
@@ -274,6 +378,8 @@ class Fit:
         >>> fit = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]})
         >>> round(fit.score({"y": [3.0]}), 3)
         1.266
+        >>> fit.score({"y": [4.0]}, "brier", at=3)
+        0.25
         """
         options = rule_options(rule, at, level)
         predictions = Predictions.to_judge(
@@ -286,42 +392,62 @@ class Fit:
         newdata: Any = None,
         *,
         by: Any = None,
+        at: Any = None,
         margin: str | int | None = None,
         weights: Any = None,
         out_of_sample: bool = True,
     ) -> Report:
-        """Report the share of rows below each predicted quantile, with notes on what is off.
-
-        Under censoring the shares are Kaplan-Meier or Turnbull estimates, and NaN where hidden.
+        """Check predicted quantiles and means against what happened, with notes on what is off.
 
         Parameters
         ----------
+        newdata : DataFrame or dict, optional
+            Rows with their response. By default, the training rows.
         by : str or array-like, optional
             A column's name or a vector, for a line for each group. Numbers with more than eight
             values are cut at their quartiles.
-        weights, out_of_sample
-            As in `score`.
+        at : float or array-like, optional
+            The levels of the quantiles to check, between 0 and 1. By default, seven from 0.01 to
+            0.99. A factor takes them only if it is ordered.
+        margin : str or int, optional
+            One column of a vector response, by name or position.
+        weights : str or array-like, optional
+            The weights of `newdata`: a column's name or a vector. By default, the column that
+            weighted the training rows, if `newdata` has it.
+        out_of_sample : bool
+            Without `newdata`, predict each training row from a fit that did not see it.
 
         Returns
         -------
         Report
-            Its ``tables["calibration"]`` has a line for each group.
+            Of its `tables`, "calibration" has the share of rows below each predicted quantile; or
+            for a factor, how often the likeliest level was right. Under censoring the shares are
+            Kaplan-Meier or Turnbull estimates, and NaN where hidden.
+
+            "balance" has the `observed` and `expected` total or mean, and their `ratio` or
+            `difference`, in all rows and in each group. "bands" has the same in bands of the
+            prediction, if that varies. Angles and interval-censored rows have neither.
 
         See Also
         --------
-        residuals : The same check, row by row.
+        residuals : The check of quantiles, row by row.
 
         Examples
         --------
         >>> from condens import cadet
         >>> fit = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]})
-        >>> fit.calibration({"y": [0.0, 4.0]}).tables["calibration"]["50%"].tolist()
-        [0.5]
+        >>> report = fit.calibration({"y": [0.5, 4.0]}, at=[0.5, 0.9])
+        >>> report.tables["calibration"]
+             n  50%  90%
+        0  2.0  0.5  1.0
+        >>> report.tables["balance"][["observed", "expected", "ratio"]]
+           observed  expected  ratio
+        0      2.25       3.0   0.75
         """
         predictions = Predictions.to_judge(
             self._model, newdata, out_of_sample=out_of_sample, margin=margin, weights=weights
         )
-        return Report(calibration(predictions, by, training=newdata is None))
+        return Report(calibration(predictions, by, training=newdata is None, at=at))
 
     def residuals(
         self,
@@ -336,17 +462,22 @@ class Fit:
 
         Parameters
         ----------
+        newdata : DataFrame or dict, optional
+            Rows with their response. By default, the training rows.
         type : str
             "quantile", or "pit" for the probability integral transform, which is then uniform.
+        margin : str or int, optional
+            One column of a vector response, by name or position.
         out_of_sample : bool
-            As in `score`.
+            Without `newdata`, predict each training row from a fit that did not see it.
         seed : int
             Places each row that lies on a point mass, or is censored, within its range.
 
         Returns
         -------
-        Series, or a DataFrame for a vector response
-            A row outside its distribution's support has a quantile residual of -38.5 or 38.5.
+        Series or DataFrame
+            A vector response has a column for each of its own. A row outside its distribution's
+            support has a quantile residual of -38.5 or 38.5.
 
         See Also
         --------
@@ -379,10 +510,19 @@ class Fit:
 
         Parameters
         ----------
-        rule, weights
-            As in `score`.
-        repeats, seed : int
-            The number of shuffles of each predictor, and their seed.
+        newdata : DataFrame or dict, optional
+            Rows with their response. By default, the training rows.
+        rule : str
+            The scoring rule that gives the loss, as in `score`.
+        repeats : int
+            The number of shuffles of each predictor.
+        margin : str or int, optional
+            One column of a vector response, by name or position.
+        weights : str or array-like, optional
+            The weights of `newdata`: a column's name or a vector. By default, the column that
+            weighted the training rows, if `newdata` has it.
+        seed : int
+            Fixes the shuffles.
 
         Returns
         -------
@@ -410,6 +550,7 @@ class Fit:
         self,
         data: Any,
         *,
+        by: str | None = None,
         weights: Any = None,
         groups: Any = None,
         time: Any = None,
@@ -420,17 +561,31 @@ class Fit:
         """Return a fit whose intervals and highest-density regions cover as often as they claim.
 
         The coverage is at least `level` on average over rows like those of `data`, at any sample
-        size and however wrong the model. It need not hold for each value of the predictors.
+        size and however wrong the model. It need not hold for each value of the predictors, but
+        it does for each value of `by`.
 
         Parameters
         ----------
         data : DataFrame or dict
             Rows that were not used in fitting, with their response, which cannot be a Surv().
-        weights, groups, time, weight_type, subset
-            As for `cadet`. By default, the fit's own columns of weights, groups and times. A group
-            counts as one row. A predicted row takes its own weight, or else the largest.
-        folds
-            Refused, since nothing is fitted.
+        by : str, optional
+            The name of a column, each of whose values is conformalized on its own rows. Predicted
+            rows need that column. A value with too few rows, or none, gets the whole line and a
+            warning.
+        weights : str or array-like, optional
+            A column's name or a vector; by default, the fit's own column. A predicted row takes its
+            own weight, or else the largest.
+        groups : str or array-like, optional
+            Each row's subject or site; by default, the fit's own column. A group counts as one row.
+        time : str or array-like, optional
+            Each row's time; by default, the fit's own column. Without groups, a time counts as one
+            row.
+        weight_type : str
+            "frequency", "sampling" or "auto", as for `cadet`.
+        subset : str or array-like, optional
+            A condition or a boolean vector that picks the rows of `data` to use.
+        folds : None
+            Refused if given, since nothing is fitted.
 
         Returns
         -------
@@ -449,15 +604,29 @@ class Fit:
         >>> wider.predict({"y": [3.0]}, "interval", level=0.75).round(2)
            lower  upper
         0   -1.0    7.0
+        >>> held = {"y": [2.5, 3.2, 3.5, -1.0, 2.5, 6.5], "site": list("aaabbb")}
+        >>> by_site = fit.conformalize(held, by="site")
+        >>> by_site.predict({"site": ["a", "b"]}, "interval", level=0.75).round(2)
+           lower  upper
+        0    2.5    3.5
+        1   -1.0    7.0
         """
         rows = RowArguments(weights, groups, time, folds, subset, weight_type)
-        return replace(self, _conformal=conformalize(self._model, data, rows))
+        return replace(self, _conformal=conformalize(self._model, data, rows, by))
 
     def simulate(self, newdata: Any = None, nsim: int = 1, *, seed: int = 0) -> pd.DataFrame:
         """Draw `nsim` responses for each row, as the columns sim_1, sim_2, ...
 
-        The same `seed` gives the same draws from this fit, and independent ones from any other.
         A vector response's columns have its names as a second level.
+
+        Parameters
+        ----------
+        newdata : DataFrame or dict, optional
+            The rows to draw for. By default, the training rows.
+        nsim : int
+            The number of draws for each row.
+        seed : int
+            The same seed gives the same draws from this fit, and independent ones from any other.
 
         Returns
         -------
@@ -486,7 +655,7 @@ class Fit:
             As in R, "." stands for that side of the old formula: ``". ~ . - x"``.
         data : DataFrame or dict, optional
             Other training rows.
-        **changes
+        **changes : dict
             Arguments of the function that made this fit, such as ``family="gamma"``.
 
         Returns
@@ -552,9 +721,23 @@ class Fit:
             Whether to keep the training rows. Without them, verbs need `newdata`. Most OCDE fits
             predict from some of their rows, which they keep all the same, as their summary says.
 
+        Returns
+        -------
+        None
+
         See Also
         --------
-        condens.load : Read the file, with an example of both.
+        condens.load : Read the file.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> from condens import cadet, load
+        >>> fit = cadet("y ~ 1", {"y": [1.0, 2.0, 3.0, 4.0, 5.0]})
+        >>> with TemporaryDirectory() as folder:
+        ...     fit.save(f"{folder}/fit.condens")
+        ...     load(f"{folder}/fit.condens").nobs
+        5
         """
         fit = replace(self, _model=with_saved_grids(self._model)) if data is False else self
         files.save(fit, path, data=data)

@@ -94,9 +94,12 @@ class Balance:
 
 
 def bands(predicted: Vector, weights: Vector, count: int) -> Vector:
-    """Number at most `count` bands of rising predictions and about equal weight, parting no tie."""
+    """Place the rows in `count` bands of rising predictions and about equal weight.
+
+    Tied rows share a band, so some bands may be empty.
+    """
     mantissas, exponents = np.frexp(predicted)
     which = numbered(np.ldexp(np.round(mantissas * 2**TIED_BITS), exponents - TIED_BITS))
     totals = np.bincount(which, weights)
     middles = (totals.cumsum() - totals / 2) / totals.sum()
-    return numbered(np.minimum(np.floor(count * middles), count - 1))[which]
+    return np.minimum(count * middles, count - 1).astype(int)[which]

@@ -41,6 +41,8 @@ class Conformal:
         The column that gives a predicted row its own weight, and the weight of a row without one.
     unit, n_units
         What the independent units are called, and their number.
+    by
+        The same scores within each group, if the coverage is to hold in each.
     """
 
     tails: Vector
@@ -50,19 +52,26 @@ class Conformal:
     new_weight: float
     unit: str
     n_units: int
+    by: ConformalGroups | None = None
 
-    def tails_for(self, level: float, new_weights: Vector) -> Vector:
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it reads in a predicted row."""
+        names = [self.weights_column, None if self.by is None else self.by.column]
+        return [name for name in names if name is not None]
+
+    def tails_for(self, level: float, new_weights: Vector, place: str = "") -> Vector:
         """The probability to leave out on each side, for a coverage of at least `level`."""
         tails = np.minimum(0.5, -self._quantiles(-self.tails, level, new_weights))
         tails = np.maximum(tails * (1 - SLACK) - np.finfo(float).eps, 0)
-        self._warn_of_whole_line(level, new_weights, tails == 0)
+        self._warn_of_whole_line(level, new_weights, tails == 0, place)
         return tails
 
-    def levels_for(self, level: float, new_weights: Vector) -> Vector:
+    def levels_for(self, level: float, new_weights: Vector, place: str = "") -> Vector:
         """The nominal level of a region that covers at least `level`."""
         nominal = self._quantiles(self.entries, level, new_weights) + SLACK
         whole_line = nominal >= regions.HIGHEST_LEVEL
-        self._warn_of_whole_line(level, new_weights, whole_line)
+        self._warn_of_whole_line(level, new_weights, whole_line, place)
         return np.where(whole_line, 1.0, nominal)
 
     def _quantiles(self, scores: Vector, level: float, new_weights: Vector) -> Vector:
@@ -76,7 +85,10 @@ class Conformal:
         needed = level * (cumulative[-1] + new_weights) * (1 - RANK_TOLERANCE)
         return np.append(scores[order], np.inf)[np.searchsorted(cumulative, needed)]
 
-    def _warn_of_whole_line(self, level: float, new_weights: Vector, whole_line: Vector) -> None:
+    def _warn_of_whole_line(
+        self, level: float, new_weights: Vector, whole_line: Vector, place: str
+    ) -> None:
+        """`place` says which group these scores are of, if they are of one."""
         if not whole_line.any():
             return
         needed = int(np.ceil(level / (1 - level) - SLACK))
@@ -87,4 +99,36 @@ class Conformal:
         else:
             cause = "a new row outweighs too many of its rows; give it more rows"
         where = "" if whole_line.all() else f" in {whole_line.sum():,} rows"
+        if place:
+            where += f" where {place}"
         warn(f"Only the whole line covers {100 * level:g}%{where} after conformalize(): {cause}.")
+
+
+@stored("conformal_groups")
+class ConformalGroups:
+    """Mondrian conformal prediction: each value of a column has scores of its own.
+
+    Attributes
+    ----------
+    column, column_type
+        The column's name, and what it held, by which new rows are read.
+    levels
+        Its values, as text.
+    scores
+        Those of each level; and last those of the rows without a value, if there were any.
+    """
+
+    column: str
+    column_type: str
+    levels: tuple[str, ...]
+    scores: tuple[Conformal, ...]
+
+    @property
+    def has_missing(self) -> bool:
+        return len(self.scores) > len(self.levels)
+
+    def place(self, k: int) -> str:
+        """Describe the k-th group, as in "area = north"."""
+        if k == len(self.levels):
+            return f"{self.column} is missing"
+        return f"{self.column} = {self.levels[k]}"

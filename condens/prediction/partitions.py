@@ -29,7 +29,8 @@ def predict_partitions(model: Model, newdata: Any, **options: Any) -> Any:
     # Predicting no rows checks the arguments and columns now, and gives the result's layout.
     layout = predict(model, make_meta(newdata), **options)
     wanted = {*model.design.variables, *model.design.response.variables}
-    wanted.update(each.weights_column for each in options["conformal"] or () if each.weights_column)
+    for conformal in options["conformal"] or ():
+        wanted.update(conformal.columns)
     # Selecting columns first lets Dask read only those from Parquet.
     columns = [name for name in newdata.columns if str(name) in wanted] or newdata.columns[:1]
     # As one task, the fit is sent to each worker once and not with every partition.

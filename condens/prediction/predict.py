@@ -16,9 +16,9 @@ from condens.formula.evaluate import evaluate
 from condens.formula.level_matching import level_positions
 from condens.metrics.conformal import Conformal
 from condens.models.base import Model
+from condens.prediction.conformal import conformal_levels, conformal_tails
 from condens.prediction.default_grid import warn_if_unresolved
 from condens.prediction.hazard import hazard
-from condens.prediction.new_weights import new_weights
 from condens.prediction.partial_means import limited_mean, tail_mean
 from condens.prediction.points import check_level, evaluation_points, quantile_levels
 from condens.prediction.predictions import Predictions
@@ -266,9 +266,7 @@ def _interval(predictions: Predictions, request: Request) -> pd.DataFrame:
     if request.conformal is None:
         tails = np.full(len(predictions), (1 - request.level) / 2)
     else:
-        tails = request.conformal.tails_for(
-            request.level, new_weights(request.conformal, predictions)
-        )
+        tails = conformal_tails(request.conformal, predictions, request.level)
     ends = np.empty((len(predictions), 2))
     for tail, rows, part in predictions.by_value(tails):
         # The model's support is no bound for the whole line: rows may lie outside it.
@@ -282,9 +280,7 @@ def _hdr(predictions: Predictions, request: Request) -> pd.Series:
     if request.conformal is None:
         levels = np.full(len(predictions), request.level)
     else:
-        levels = request.conformal.levels_for(
-            request.level, new_weights(request.conformal, predictions)
-        )
+        levels = conformal_levels(request.conformal, predictions, request.level)
     found = np.full(len(predictions), np.nan, object)
     for level, rows, part in predictions.by_value(levels):
         chunks = (regions.highest_density(each, level) for _, each in part.chunks(regions.POINTS))

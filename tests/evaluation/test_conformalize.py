@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from condens import cadet
+from condens import cadet, load
 from condens.errors import CondensWarning, InputError
 from tests.simulated import table
 
@@ -58,3 +58,77 @@ def test_fresh_counts_at_the_same_predictors_are_accepted():
     fresh = rows.assign(count=fit.simulate()["sim_1"])
     interval = fit.conformalize(fresh).predict(fresh, "interval")
     assert fresh["count"].between(interval["lower"], interval["upper"]).mean() >= 0.9
+
+
+def sites(n, seed):
+    """The spread differs ninefold between the values of g, which the model does not know."""
+    rows = table(n, seed)
+    return rows.assign(y=rows["z"] * rows["g"].map({"a": 1, "b": 3, "c": 9}))
+
+
+BLIND = cadet("y ~ 1", sites(200, 1))
+HELD, NEW = sites(300, 2), sites(60, 3)
+
+
+def test_coverage_holds_in_each_group():
+    held, new = sites(3000, 4), sites(3000, 5)
+
+    def coverage(fit):
+        interval = fit.predict(new, "interval")
+        return new["y"].between(interval["lower"], interval["upper"]).groupby(new["g"]).mean()
+
+    assert coverage(BLIND.conformalize(held))["c"] < 0.8
+    assert coverage(BLIND.conformalize(held, by="g")).tolist() == pytest.approx([0.9] * 3, abs=0.04)
+
+
+@pytest.mark.parametrize("rows", [{}, {"weights": "e"}, {"groups": "k"}])
+def test_a_group_is_conformalized_as_if_alone(rows):
+    held = HELD.assign(k=np.arange(300) // 4)
+    within = BLIND.conformalize(held, by="g", **rows)
+    alone, new = BLIND.conformalize(held[held["g"] == "b"], **rows), NEW["g"] == "b"
+    for type in ("interval", "hdr"):
+        assert within.predict(NEW, type)[new].equals(alone.predict(NEW[new], type))
+    losses = within.score(NEW, "interval", per_row=True)
+    assert losses[new].mean() == pytest.approx(alone.score(NEW[new], "interval"))
+
+
+def test_new_missing_and_small_groups_get_the_whole_line():
+    fit = BLIND.conformalize(HELD.assign(g=["rare"] * 5 + list(HELD["g"][5:])), by="g")
+    causes = {"d": 'g is "d"', None: "g is missing", "rare": "g = rare.* 9 rows, and it had 5"}
+    for value, cause in causes.items():
+        with pytest.warns(CondensWarning, match=cause):
+            found = fit.predict({"g": ["a", value]}, "interval")
+        assert np.isinf(found).to_numpy().tolist() == [[False, False], [True, True]]
+
+
+def test_missing_values_can_be_a_group_and_codes_can_change_type():
+    coded = BLIND.conformalize(HELD.assign(g=HELD["g"].map({"a": 1, "b": 2})), by="g")
+    expected = BLIND.conformalize(HELD, by="g").predict({"g": ["a", "b", "c"]}, "interval")
+    for codes in ([1, 2, None], ["1", "2", ""]):
+        pd.testing.assert_frame_equal(coded.predict({"g": codes}, "interval"), expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"by": HELD["g"]}, "name of one column"),
+        ({"by": "x"}, "pandas.cut"),
+        ({"by": "y"}, "part of the response"),
+        ({"by": "g", "groups": "g"}, "just one of the groups"),
+    ],
+)
+def test_groups_that_cannot_be_covered_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        BLIND.conformalize(HELD, **options)
+
+
+def test_the_groups_are_printed_saved_and_read_from_partitions(tmp_path):
+    dd = pytest.importorskip("dask.dataframe")
+    fit = BLIND.conformalize(HELD, by="g")
+    fit.save(tmp_path / "fit", data=False)
+    loaded = load(tmp_path / "fit")
+    assert "conformalized within each value of g" in str(loaded)
+    lazy = loaded.predict(dd.from_pandas(NEW, npartitions=3, sort=False), "interval")
+    pd.testing.assert_frame_equal(lazy.compute(), fit.predict(NEW, "interval"))
+    with pytest.raises(InputError, match='needs a column "g"'):
+        loaded.predict(NEW[["x"]], "interval")

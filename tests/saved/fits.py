@@ -108,6 +108,7 @@ def fits():
     return made | {
         "tree_columns": tree,
         "tree_conformal": tree.conformalize(d[100:160]),
+        "tree_conformal_by": tree.conformalize(d[100:160], by="g"),
         "tree_bootstrap": cadet("y ~ x", few, "gamma", max_depth=1).bootstrap(3),
         "tree_bases": cadet(f"wave ~ {bases}", few, min_leaf=4, prune=None),
         "tree_offset": cadet("n ~ many + offset(log(e))", d[:300], "poisson", weights="y"),

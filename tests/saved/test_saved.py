@@ -29,6 +29,7 @@ SEARCHED = ("mode", "hdr")
 CORRECTED = ("format-1/fits/forest_pooled", "format-1/released/forest_pooled")
 NEW_IN_FORMAT_2 = {
     "bootstrap",
+    "conformal_groups",
     "score_criterion",
     "seen_range",
     "regression",

@@ -29,7 +29,7 @@ def migrate_rows(record: Record) -> None:
         case "conformal":
             weights = fields["weights"]
             fields |= {"weights_column": None, "new_weight": float(weights.max())}
-            fields |= {"unit": "rows", "n_units": len(weights)}
+            fields |= {"unit": "rows", "n_units": len(weights), "by": None}
 
 
 def _roles(weights_column: str | None) -> Record:
