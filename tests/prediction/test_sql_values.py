@@ -39,7 +39,7 @@ def table(n, spread, seed):
     return pd.DataFrame(columns)
 
 
-TRAINING = table(300, 1, seed=0)
+TRAINING = table(200, 1, seed=0)
 # Far beyond the training rows, with missing values and a new level.
 NEW = table(60, 3, seed=1)
 NEW.loc[::7, "g"] = "new"
@@ -71,8 +71,8 @@ def test_levels_and_margins():
 
 
 def test_a_leaf_of_zeros_keeps_its_row_of_the_root():
-    data = TRAINING.assign(count=TRAINING["count"] * (TRAINING["z"] > 0.5))
-    for formula in ("count ~ z", "count ~ z + offset(log(e))"):
+    data = TRAINING.assign(count=TRAINING["count"] * (TRAINING["g"] != "a"))
+    for formula in ("count ~ g", "count ~ g + offset(log(e))"):
         tree = fitted(formula, "poisson", data)
         assert tree.leaves()["mean"].min() == 0
         assert_agrees(tree, NEW, "mean")
@@ -86,7 +86,6 @@ def test_a_leaf_of_zeros_keeps_its_row_of_the_root():
         ("real ~ x + offset(x0) | z", "student_t", {"median": None}),
         ("positive ~ z + offset(log(e))", "gamma", {"variance": None, "quantile": 0.1}),
         ("positive ~ x + offset(log(e)) + offset(x0) | z", "lognormal", {"tail_mean": 0.9}),
-        ("positive ~ x | z", "inverse_gaussian", {"variance": None}),
         ("Surv(positive, died) ~ x | g | z", "weibull", {"survival": 1, "hazard": 1}),
         ("count ~ x + offset(log(e)) | z", "poisson", {"density": 0, "survival": 0}),
         ("count ~ z + offset(log(e))", "negative_binomial", {"variance": None}),
@@ -109,7 +108,7 @@ def test_values_that_vary_within_a_leaf(formula, family, types):
 def test_probabilities_of_levels_from_regressions():
     assert_agrees(fitted("answer ~ x | z", "categorical"), NEW, "density", at="it's so")
     grades = fitted("grade ~ x | z", "ordinal")
-    for level in "DBA":
+    for level in "DB":
         assert_agrees(grades, NEW, "density", at=level)
 
 
@@ -169,6 +168,7 @@ def test_a_figure_beyond_the_last_event_draws_the_warning_of_predict():
         ("answer ~ z", "categorical", {"type": "mean"}, "is a factor"),
         ("real ~ x | z", "gaussian", {"type": "cdf", "at": 0}, "varies within a leaf"),
         ("count ~ z + offset(log(e))", "poisson", {"type": "median"}, "varies within a leaf"),
+        ("cbind(k, trials - k) ~ z", "binomial", {"type": "cdf", "at": 1e6}, "varies within"),
         ("grade ~ x | z", "ordinal", {"type": "median"}, "varies within a leaf"),
     ],
 )

@@ -19,7 +19,7 @@ from condens.prediction.sql import text
 # The values of z that are tried, in steps from a typical one. They are uneven, so that a function
 # with steps of its own cannot pass for a smooth one.
 NEAR = np.array([-3.1, -2.3, -1.3, -0.7, -0.29, -0.11, 0, 0.13, 0.31, 0.9, 1.7, 2.1, 2.9])
-FAR = np.array([5.9, -6.1, -11.9, 12.1, -25.3, 24.7])
+FAR = np.array([-25.3, -11.9, -6.1, 5.9, 12.1, 24.7])
 # The relative errors that pass for rounding. Far out, the predictions themselves lose digits.
 NEAR_TOLERANCE, FAR_TOLERANCE = 1e-10, 1e-5
 # As a share of the largest near prediction, the absolute error that does.
@@ -106,10 +106,7 @@ def closed_form(
     with np.errstate(all="ignore"):
         for form in _candidates(near, values, sizes):
             fits = np.allclose(form.function(near), values, NEAR_TOLERANCE, atol)
-            # One at a time, since a family without a formula can be slow far out.
-            if fits and all(
-                np.allclose(form.function(z), predict(z), FAR_TOLERANCE, atol) for z in far[:, None]
-            ):
+            if fits and np.allclose(form.function(far), predict(far), FAR_TOLERANCE, atol):
                 return form
     return None
 

@@ -25,8 +25,8 @@ from condens.resampling import Sampling
 
 # A prediction that is in proportion to the number of trials at these is taken to be so at all.
 SOME_TRIALS = np.array([1.0, 2.0, 7.0, 1000.0])
-# Some predictions sum over every count, so no more trials than this are tried.
-MOST_TRIALS = 100_000
+# Other types can keep to a formula for any number of trials that is tried, and then leave it.
+TYPES_FOR_TRIALS = ("mean", "variance")
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,8 @@ class LeafValues:
     def _formula(self, node: int) -> str:
         if self.request.type == "mode":
             self._refuse()  # `predict` finds it by a search
+        if self.model.design.response.trials and self.request.type not in TYPES_FOR_TRIALS:
+            self._refuse()
         leaves = self.model.subtree.leaves
         if isinstance(leaves, RegressionLeaves) and self.model.design.regression is not None:
             return self._of_regression(leaves, node)
@@ -85,7 +87,7 @@ class LeafValues:
 
         def exposures(z: Vector) -> Vector:
             if self.model.design.response.trials:
-                return np.rint(np.exp(z)).clip(1, MOST_TRIALS)
+                return np.rint(np.exp(z)).clip(1)
             return np.exp(z)
 
         def predict(z: Vector) -> Vector:
