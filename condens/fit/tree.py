@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -242,7 +241,7 @@ class TreeFit(Fit):
     def prune(self, cp: float | str | None = "cv", *, leaves: int | None = None) -> TreeFit:
         """Return the fit at another size of the tree as it was grown, smaller or larger.
 
-        The result is not conformalized.
+        The result is not conformalized or bootstrapped.
 
         Parameters
         ----------
@@ -275,7 +274,7 @@ class TreeFit(Fit):
             path = self._model.path
             cp = float(path.penalties[path.sizes <= leaves][-1])
         check_prune(cp, self._model.design.roles)
-        return replace(self, _model=self._model.pruned(cp), _conformal=None)
+        return TreeFit(self._model.pruned(cp))
 
     def explain(self, row: Any) -> Report:
         """Show the splits that take one row to its leaf, and the distribution after each.

@@ -104,6 +104,10 @@ class Design:
         return self.bindings.columns(self.term_nodes + self.offset_nodes)
 
     @property
+    def offset_variables(self) -> tuple[str, ...]:
+        return self.bindings.columns(self.offset_nodes)
+
+    @property
     def weightless(self) -> int:
         """The number of rows left out for a weight of 0."""
         return len(self.left_out) - self.dropped - self.roles.counts["subset"]

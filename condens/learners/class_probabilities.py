@@ -77,11 +77,8 @@ class ClassProbabilities:
 
         Each of `given` is another model's held-out log probabilities, rows by classes.
         """
-        counts = [np.bincount(labels[fold.train], minlength=classes) for fold in task.folds]
-        common = np.flatnonzero(np.min(counts, axis=0) > 0)
-        fits = []
-        if x.shape[1] and len(common) > 1 and len(x) >= ROWS_TO_LEARN:
-            fits = _cross_fit_classifiers(x, labels, common, task, custom)
+        common = _common_classes(labels, classes, task)
+        fits = _cross_fit_classifiers(x, labels, common, task, custom)
         tables = [*(_for_every_class(fit.held_out, common, classes) for fit in fits), *given]
         log_odds = np.array(tables).reshape(len(tables), len(x), classes)
         basis = _spline_basis(location, len(x))
@@ -127,6 +124,21 @@ class ClassProbabilities:
         return self.floors + (1 - np.sum(self.floors)) * probabilities
 
 
+def held_out_probabilities(x: Matrix, labels: Vector, classes: int, task: Task) -> Matrix:
+    """Rows by classes, each row's from classifiers that did not see it."""
+    common = _common_classes(labels, classes, task)
+    fits = _cross_fit_classifiers(x, labels, common, task, custom=None)
+    tables = [_for_every_class(fit.held_out, common, classes) for fit in fits]
+    log_odds, basis = np.array(tables).reshape(len(fits), len(x), classes), np.empty((len(x), 0))
+    stack = stack_classifiers(log_odds, basis, labels, task)
+    return np.exp(stack.log_probabilities(log_odds, basis))
+
+
+def _common_classes(labels: Vector, classes: int, task: Task) -> Vector:
+    counts = [np.bincount(labels[fold.train], minlength=classes) for fold in task.folds]
+    return np.flatnonzero(np.min(counts, axis=0) > 0)
+
+
 def _spline_basis(location: Vector | None, rows: int) -> Matrix:
     if location is None:
         return np.empty((rows, 0))
@@ -154,6 +166,8 @@ def _cross_fit_classifiers(
     x: Matrix, labels: Vector, common: Vector, task: Task, custom: Any
 ) -> list[CrossFit[Classifier]]:
     """Fit to the rows of the common classes, and give held-out outputs for all rows."""
+    if not x.shape[1] or len(common) < 2 or len(x) < ROWS_TO_LEARN:
+        return []
     is_common = np.isin(labels, common)
     codes = np.searchsorted(common, labels[is_common])
     common_task = task.take(is_common)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -133,8 +134,7 @@ class Model(ABC):
 
         A row that is not `is_held_out` gets another's distribution, which stands for nothing.
         """
-        parts = [fit.distribution(frame.take(rows)) for fit, rows in self._fold_fits]
-        return scattered(parts, [rows for _, rows in self._fold_fits], len(frame))
+        return predicted_by_folds(self._fold_fits, frame)
 
     @property
     def held_out_label(self) -> str:
@@ -162,16 +162,19 @@ class Model(ABC):
 
     @cached_property
     def _fold_fits(self) -> list[tuple[Self, Vector]]:
+        return self.fits_without(self.folds)
+
+    def fits_without(self, folds: Folds) -> list[tuple[Self, Vector]]:
         """For each fold, the model fitted without it, and the positions of the rows it predicts.
 
         Every step is fitted again, since any folds inside a fit have helped to shape it.
         """
 
         def fit_without(number: int) -> tuple[Self, Vector]:
-            part = self.rows.training_part(self.folds[number])
-            return self.refit_on_part(part), self.folds.predicted_by(number)
+            part = self.rows.training_part(folds[number])
+            return self.refit_on_part(part), folds.predicted_by(number)
 
-        numbers = np.unique(self.folds.labels[self.is_held_out]).tolist()
+        numbers = np.unique(folds.labels[folds.labels != NO_FOLD]).tolist()
         # The folds go one at a time, since each refit uses the fit's own workers.
         return run(fit_without, numbers, n_jobs=None, progress=self.options.progress, label="Folds")
 
@@ -193,6 +196,12 @@ class Model(ABC):
                 "Pass newdata where the call takes it, or save the fit again with its data."
             )
         return self.training
+
+
+def predicted_by_folds(fits: Sequence[tuple[Model, Vector]], frame: Frame) -> Distribution:
+    """Predict each row of a copy of the training frame by the fit that has its position."""
+    parts = [fit.distribution(frame.take(rows)) for fit, rows in fits]
+    return scattered(parts, [rows for _, rows in fits], len(frame))
 
 
 def common_fields(frame: Frame, options: Options, measure: Measure) -> dict[str, Any]:

@@ -23,14 +23,18 @@ def with_values(frame: Frame, name: str, values: Any) -> Frame:
     # The user's rows have already drawn any warning about their levels.
     changed, _ = Frame.with_unseen_levels(frame.design, table, response=False)
     copies = replace(copies, columns=changed.columns, table=changed.table)
-    if name not in frame.design.bindings.columns(frame.design.offset_nodes):
+    if name not in frame.design.offset_variables:
         return copies
     return copies.with_exposure(changed.observations.given_exposure)
 
 
 def averaged(rows: Predictions, name: str, values: Any) -> Distribution:
     """For each of the values, the weighted average of the rows' distributions at that value."""
-    components = replace(rows, frame=with_values(rows.frame, name, values)).distribution()
-    weights = rows.observations.weights / rows.observations.weights.sum()
-    index = np.arange(len(components)).reshape(len(values), len(rows))
-    return Mixture(components, index, np.tile(weights, (len(values), 1)))
+    return average_of_copies(replace(rows, frame=with_values(rows.frame, name, values)), len(rows))
+
+
+def average_of_copies(copies: Predictions, n_rows: int) -> Distribution:
+    """The weighted average of each run of `n_rows` distributions."""
+    weights = copies.observations.weights.reshape(-1, n_rows)
+    index = np.arange(len(copies)).reshape(weights.shape)
+    return Mixture(copies.distribution(), index, weights / weights.sum(axis=1, keepdims=True))

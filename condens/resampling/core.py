@@ -25,6 +25,8 @@ FEW_UNITS = 20
 FEW_UNITS_LEFT_OUT = 0.2
 # A whole number that arithmetic has raised by this much is still that number.
 ROUNDING_OF_COUNTS = 1e-6
+# Dividing counts into rows adds at most this many. Beyond it, each row holds several draws.
+MOST_ADDED_ROWS = 20_000
 # The cap on heavy weights depends on the capped ones' mean, so it is found by iteration.
 CAPPING_ROUNDS = 50
 
@@ -34,18 +36,29 @@ class Resampling:
     """The folds, bags, means and standard errors of some weighted rows.
 
     `divisible` marks the rows whose weight counts independent draws, if there are any such rows.
+    `counts` are those weights, if `reweighted` has since given the rows others.
     """
 
     weights: Vector
     sampling: Sampling = field(default_factory=Sampling)
     divisible: Vector | None = None
+    counts: Vector | None = None
 
     def __len__(self) -> int:
         return len(self.weights)
 
     def take(self, rows: Rows) -> Resampling:
         divisible = None if self.divisible is None else self.divisible[rows]
-        return Resampling(self.weights[rows], self.sampling.take(rows), divisible)
+        counts = None if self.counts is None else self.counts[rows]
+        return Resampling(self.weights[rows], self.sampling.take(rows), divisible, counts)
+
+    def reweighted(self, weights: Vector) -> Resampling:
+        """The same independent draws, with other weights in a mean."""
+        return replace(self, weights=weights, counts=self._counts)
+
+    @property
+    def _counts(self) -> Vector:
+        return self.weights if self.counts is None else self.counts
 
     @property
     def n(self) -> float:
@@ -59,7 +72,7 @@ class Resampling:
         """How many independent draws each row stands for."""
         if self.divisible is None:
             return np.broadcast_to(1, len(self))
-        counts = np.maximum(np.ceil(self.weights - ROUNDING_OF_COUNTS), 1)
+        counts = np.maximum(np.ceil(self._counts - ROUNDING_OF_COUNTS), 1)
         return np.where(self.divisible, counts, 1).astype(np.int64)
 
     @cached_property
@@ -104,6 +117,14 @@ class Resampling:
         if not self.sampling.is_dependent:
             np.maximum.at(draws, clusters, self.draws)
         return np.bincount(clusters, values), draws
+
+    def one_row_a_draw(self) -> tuple[Resampling, Vector]:
+        """Divide each count of draws into several rows. Also return the row that each came from."""
+        added = float((self.draws - 1).sum())
+        n_rows = np.ceil(self.draws / max(added / MOST_ADDED_ROWS, 1)).astype(int)
+        rows = np.repeat(np.arange(len(self)), n_rows)
+        weights, counts = ((each / n_rows)[rows] for each in (self.weights, self._counts))
+        return replace(self.take(rows), weights=weights, counts=counts), rows
 
     # Splits
 

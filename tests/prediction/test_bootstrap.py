@@ -83,7 +83,7 @@ def test_the_fit_itself_is_unchanged_and_a_new_one_has_no_refits(line):
     plain = cadet("y ~ x | 1", table())
     assert line.simulate().equals(plain.simulate())
     assert "40 refits to resampled rows" in repr(line)
-    for fit in (plain, line.update(family="student_t")):
+    for fit in (plain, line.update(family="student_t"), line.prune(leaves=1)):
         with pytest.raises(InputError, match=r"fit\.bootstrap\(\)"):
             fit.predict(ONE_ROW, "mean", conf=0.95)
 

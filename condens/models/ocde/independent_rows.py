@@ -6,9 +6,6 @@ import numpy as np
 
 from condens.formula import Frame
 
-# Dividing counts adds at most this many rows. Beyond it, each row holds several draws.
-MOST_ADDED_ROWS = 20_000
-
 
 def one_row_a_draw(frame: Frame) -> Frame:
     """Merge exact copies into one weighted row, and divide a count of draws into several rows."""
@@ -25,10 +22,5 @@ def _merged(frame: Frame) -> Frame:
 
 
 def _divided(frame: Frame) -> Frame:
-    draws = frame.resampling.draws
-    added = float((draws - 1).sum())
-    if not added:
-        return frame
-    n_rows = np.ceil(draws / max(added / MOST_ADDED_ROWS, 1)).astype(int)
-    rows = np.repeat(np.arange(len(frame)), n_rows)
-    return frame.take(rows).with_weights((frame.observations.weights / n_rows)[rows])
+    divided, rows = frame.resampling.one_row_a_draw()
+    return frame if len(rows) == len(frame) else frame.take(rows).with_weights(divided.weights)

@@ -102,7 +102,7 @@ class LeafValues:
         others = leaves.values[node, leaves.regressors.n_columns :]
 
         def predict(z: Vector, trials: float = 1) -> Vector:
-            levels = np.column_stack([z + leaves._excess[node], np.tile(others, (len(z), 1))])
+            levels = np.column_stack([z + leaves.excess[node], np.tile(others, (len(z), 1))])
             given = None if exposure is None else np.full(len(z), trials)
             return self._values(leaves.at_levels(levels, given).predict())
 

@@ -37,7 +37,7 @@ def linear_predictor(terms: Terms, leaves: RegressionLeaves, node: int) -> str:
     linear = text.linear(intercept, whole + effects)
     within = text.linear(intercept, inside + effects)
 
-    lowest, highest = leaves._reach[node]
+    lowest, highest = leaves.reach[node]
     extremes = regressors.box * leaves.values[node, : regressors.n_columns]
     limits = []
     if extremes.min(axis=0).sum() < lowest:

@@ -79,24 +79,24 @@ class RegressionLeaves(Leaves):
         location = linear_predictors(fitted, rows, nodes, coefficients)
         # Only the part within the range of all training rows is limited. A trend goes on.
         inside = linear_predictors(np.clip(fitted, *self.regressors.box), rows, nodes, coefficients)
-        location += np.clip(inside, *self._reach[nodes].T) - inside
-        return np.column_stack([location + self._excess[nodes], others[nodes]])
+        location += np.clip(inside, *self.reach[nodes].T) - inside
+        return np.column_stack([location + self.excess[nodes], others[nodes]])
 
     @cached_property
-    def _excess(self) -> Vector:
+    def excess(self) -> Vector:
         if self.mean_scale is None:
             return np.zeros(len(self.n))
         return self.mean_scale.excess(self.values[:, self.regressors.n_columns :])
 
     @cached_property
-    def _reach(self) -> Matrix:
+    def reach(self) -> Matrix:
         """Nodes by the limits of their linear predictors. The root of all rows has none."""
         margin = np.ptp(self.seen) if self.location.scale == "identity" else BEYOND_ITS_ROWS
         reach = self.seen + margin * np.array([-1, 1])
         if self.regressors.is_monotone:
             # Limits that differed between leaves could put them out of order.
-            levels = reach + self._excess[:, None]
-            reach = [levels.min(), levels.max()] - self._excess[:, None]
+            levels = reach + self.excess[:, None]
+            reach = [levels.min(), levels.max()] - self.excess[:, None]
         reach[0] = -np.inf, np.inf
         return reach
 
