@@ -13,6 +13,7 @@ from condens.evaluation.overlap import reused_rows
 from condens.evaluation.response_function import modelled_variables
 from condens.evaluation.row_notes import row_notes
 from condens.evaluation.summary_scores import NEW_ROWS, fit_table, new_rows_table
+from condens.metrics.calibration_tests import Finding
 from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.cadet.base import TreeModel
@@ -121,10 +122,12 @@ def _out_of_sample(model: Model) -> tuple[list[Table], list[str]]:
     """The tables that judge the model by its training rows, and notes on what they show."""
     rows = model.rows.resampling.sample(model.nobs, stream(model.options.seed, "summary"))
     rows = rows[model.is_held_out[rows]][:MOST_ROWS]
-    held_out = Predictions.out_of_sample(model).take(rows)
+    every = Predictions.out_of_sample(model)
+    held_out = every.take(rows)
     scores, score_findings = fit_table(held_out, rows)
     calibration, findings = calibration_table(held_out, f"Calibration ({model.held_out_label})")
-    findings += BalanceCheck(held_out, banded=False).findings()
+    _, on_balance = _balance(every.take(model.is_held_out), model.held_out_label)
+    findings += on_balance
     tables = [scores, calibration]
     if model.summary_importance and model.design.predictors:
         tables.insert(0, _importances(model))
@@ -147,16 +150,26 @@ def _on_new_rows(new: Predictions) -> tuple[list[Table], list[str]]:
     rows = new.resampling.sample(MOST_ROWS, stream(model.options.seed, "summary"))
     scores, score_findings = new_rows_table(new, rows)
     calibration, findings = calibration_table(new.take(rows), f"Calibration ({NEW_ROWS})")
-    # A total is of every row, where a sample will do for a mean.
-    balance = BalanceCheck(new, banded=False)
-    notes = list(notes_with_advice(model, score_findings + findings + balance.findings()))
+    balance, on_balance = _balance(new, NEW_ROWS)
+    notes = list(notes_with_advice(model, score_findings + findings + on_balance))
     if reused := reused_rows(model, new.frame):
         notes.insert(
             0,
             f"{reused:,} of these {len(new):,} rows were used in fitting, so the figures flatter "
             "the model.\nPass other rows, or leave out newdata.",
         )
-    return [scores, calibration, *balance.tables(f" ({NEW_ROWS})")], notes
+    return [scores, calibration, *balance], notes
+
+
+def _balance(predictions: Predictions, source: str) -> tuple[list[Table], list[Finding]]:
+    """Observed against expected. A total needs every row, where a sample will do for a score.
+
+    A vector is left to calibration(): the mean of a margin can cost a hundred integrals a row.
+    """
+    if predictions.measure.margins:
+        return [], []
+    check = BalanceCheck(predictions, banded=False)
+    return check.tables(f" ({source})"), check.findings()
 
 
 def _importances(model: Model) -> Table:
