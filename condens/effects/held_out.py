@@ -10,7 +10,7 @@ import pandas as pd
 
 from condens.arrays import Vector
 from condens.distributions import Concatenated, Distribution
-from condens.evaluation.overlap import _row_hashes
+from condens.evaluation.overlap import row_hashes
 from condens.formula import Frame
 from condens.models.base import TIME_FOLDS, Model, predicted_by_folds
 from condens.prediction.averaging import with_values
@@ -47,8 +47,8 @@ class HeldOut:
             return np.full(len(frame), -1)
         if frame is training:
             return np.arange(len(frame))
-        hashes, first = np.unique(_row_hashes(training), return_index=True)
-        return np.append(first, -1)[pd.Index(hashes).get_indexer(_row_hashes(frame))]
+        hashes, first = np.unique(row_hashes(training), return_index=True)
+        return np.append(first, -1)[pd.Index(hashes).get_indexer(row_hashes(frame))]
 
     def _of_training_rows(self, changed: Frame) -> Distribution:
         model = self.rows.model

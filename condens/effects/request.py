@@ -11,13 +11,21 @@ import pandas as pd
 from condens.arrays import Vector
 from condens.effects.treatment import Treatment
 from condens.errors import InputError, check_choice
-from condens.prediction.points import check_level, evaluation_points, quantile_levels
-from condens.prediction.predict import DEFAULT_LEVEL, TYPES, _checked_type
+from condens.prediction.points import cdf_points, check_level, evaluation_points, quantile_levels
+from condens.prediction.predict import DEFAULT_LEVEL, FROM_R, TYPES, checked_type
 from condens.prediction.predictions import Predictions
 
 EFFECT_TYPES = (
-    *("mean", "median", "quantile", "cdf", "survival", "density"),
-    *("limited_mean", "tail_mean", "variance", "hazard"),
+    "mean",
+    "median",
+    "quantile",
+    "cdf",
+    "survival",
+    "density",
+    "limited_mean",
+    "tail_mean",
+    "variance",
+    "hazard",
 )
 
 
@@ -46,10 +54,9 @@ class Question:
         contrast: bool,
         conf: float,
     ) -> Question:
-        if not (isinstance(type, str) and type in TYPES):
-            _checked_type(type, at, DEFAULT_LEVEL)
-        check_choice("type", type, EFFECT_TYPES)
-        _checked_type(type, at, DEFAULT_LEVEL)
+        if str(type) not in FROM_R:  # for which `checked_type` names ours
+            check_choice("type", type, EFFECT_TYPES)
+        checked_type(type, at, DEFAULT_LEVEL)
         check_level(conf, "conf", 0.95)
         if not isinstance(contrast, bool | np.bool_):
             raise InputError(
@@ -90,9 +97,4 @@ def _points(rows: Predictions, type: str, at: Any) -> tuple[Vector, pd.Index | N
         return levels, pd.Index(levels)
     if isinstance(at, str) and at == "observed":
         raise InputError('An average over rows has no at="observed". Give values of the response.')
-    points, labels = evaluation_points(rows, at)
-    response = rows.model.design.response
-    if type == "cdf" and response.order:
-        positions = np.isin(response.order, response.levels).cumsum() - 1.0
-        points = positions[pd.Index(response.order).get_indexer(labels)]
-    return points, labels
+    return cdf_points(rows, at) if type == "cdf" else evaluation_points(rows, at)

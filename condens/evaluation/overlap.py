@@ -23,7 +23,7 @@ def reused_rows(model: Model, frame: Frame) -> int:
     training = model.training
     if training is None:
         return 0
-    old, new = _row_hashes(training), _row_hashes(frame)
+    old, new = row_hashes(training), row_hashes(frame)
     repeats = new.isin(old).to_numpy()
     same_predictors = _hashes(frame, *frame.columns).isin(_hashes(training, *training.columns))
     if repeats.sum() < NEARLY_ALL * same_predictors.sum():
@@ -53,7 +53,7 @@ def _all_match_by_index(new: pd.Series, old: pd.Series) -> bool:
     return bool(matches.all() and coincidence < SIGNIFICANCE)
 
 
-def _row_hashes(frame: Frame) -> pd.Series:
+def row_hashes(frame: Frame) -> pd.Series:
     return _hashes(frame, _responses(frame), *frame.columns)
 
 

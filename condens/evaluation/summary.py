@@ -18,6 +18,7 @@ from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.cadet.base import TreeModel
 from condens.models.cadet.hurdle_trial import hurdle_notes
+from condens.models.cadet.tree_report import ON_ITS_FOLDS
 from condens.models.row_report import row_fields
 from condens.notation import count
 from condens.prediction.predictions import Predictions
@@ -27,8 +28,6 @@ from condens.seeds import stream
 # Beyond this number of rows a summary scores a random sample, and says so.
 MOST_ROWS = 50_000
 MOST_IMPORTANCES = 15
-# How a model's own note begins if it is about figures that those of new rows replace.
-_ON_FOLDS = "The cross-validated figures"
 
 
 def summarize(
@@ -53,7 +52,7 @@ def summarize(
         new = new.take(new.counted())
         fields.append(("Judged on", f"{len(new):,} new rows"))
         tables, notes = _on_new_rows(new)
-        own = replace(own, notes=tuple(n for n in own.notes if not n.startswith(_ON_FOLDS)))
+        own = replace(own, notes=tuple(n for n in own.notes if n != ON_ITS_FOLDS))
     elif model.training is None:
         notes = [
             "Scores and calibration need the training rows, which were not saved.\n"

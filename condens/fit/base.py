@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from condens.effects.table import effects
 from condens.errors import InputError
 from condens.evaluation.calibration import calibration
 from condens.evaluation.conformalize import conformalize
@@ -23,7 +24,7 @@ from condens.models.base import Model
 from condens.models.cadet.family_argument import family_argument
 from condens.models.row_report import row_fields
 from condens.models.update import update
-from condens.prediction.bootstrap import Bootstrap
+from condens.prediction.bootstrap import DEFAULT_CONF, Bootstrap
 from condens.prediction.confidence import predict_with_limits
 from condens.prediction.default_grid import with_saved_grids
 from condens.prediction.partitions import predict_partitions
@@ -280,6 +281,89 @@ class Fit:
             return predict_with_limits(self._model, newdata, self._bootstrap, conf, **options)
         compute = predict_partitions if is_partitioned(newdata) else predict
         return compute(self._model, newdata, **options)
+
+    def effects(
+        self,
+        x: str,
+        type: str = "mean",
+        *,
+        at: Any = None,
+        values: Any = None,
+        contrast: bool = False,
+        by: Any = None,
+        newdata: Any = None,
+        conf: float = DEFAULT_CONF,
+        margin: str | int | None = None,
+    ) -> pd.DataFrame:
+        """Set a column to each value in every row, and read a figure off the average distribution.
+
+        For a factor, or a number with up to 10 values, a doubly robust correction undoes the
+        model's shrinkage and gives the limits. For any other number this is the model's partial
+        dependence, which has limits only after `bootstrap`. A contrast is causal if `x` was
+        randomised or the formula has every confounder, and no other predictor is affected by `x`.
+
+        Parameters
+        ----------
+        x : str
+            A column that the formula reads.
+        type : str, default "mean"
+            "mean", "median", "quantile", "cdf", "survival", "density", "limited_mean",
+            "tail_mean", "variance" or "hazard". The probability of a level is its "density".
+        at : array-like, optional
+            Quantile levels or values of the response, as in `predict`.
+        values : array-like, optional
+            What to set `x` to. By default all its values if they are few, and else seven quantiles.
+        contrast : bool, default False
+            Give each later value's difference from the first.
+        by : str or array-like, optional
+            A column's name or a vector, for an average within each subgroup.
+        newdata : DataFrame or dict, optional
+            The rows to average over, in place of the training rows. The correction needs their
+            response and their own `x`.
+        conf : float, default 0.95
+            The confidence of the limits.
+        margin : str or int, optional
+            One column of a vector response.
+
+        Returns
+        -------
+        DataFrame
+            The columns `by` if given, `x`, "at" if the type takes it, "estimate", "se", "lower"
+            and "upper". ``plot("effects", ...)`` draws it, from the same arguments.
+
+        Warns
+        -----
+        CondensWarning
+            If the groups do not overlap, if a value has too few rows, or if a factor's effect
+            cannot be corrected.
+
+        See Also
+        --------
+        bootstrap : Limits for a continuous `x`.
+        importance : How much each predictor adds to the predictions.
+
+        Examples
+        --------
+        >>> from condens import cadet
+        >>> data = {"arm": ["control"] * 30 + ["drug"] * 30, "y": [1, 2, 3] * 10 + [3, 4, 5] * 10}
+        >>> cadet("y ~ arm", data).effects("arm", contrast=True).round(1)
+            arm  estimate   se  lower  upper
+        0  drug       2.0  0.2    1.6    2.5
+        """
+        found = effects(
+            self._model,
+            self._bootstrap,
+            x,
+            type,
+            at=at,
+            values=values,
+            contrast=contrast,
+            by=by,
+            newdata=newdata,
+            conf=conf,
+            margin=margin,
+        )
+        return found.table()
 
     def bootstrap(
         self,

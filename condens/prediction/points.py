@@ -64,6 +64,20 @@ def evaluation_points(predictions: Predictions, at: Any) -> tuple[Array, pd.Inde
     return points, pd.Index(labels)
 
 
+def cdf_points(predictions: Predictions, at: Any) -> tuple[Array, pd.Index]:
+    """As `evaluation_points`, for a CDF, which an ordered factor has at all of its levels."""
+    points, labels = evaluation_points(predictions, at)
+    response = predictions.model.design.response
+    if response.order:
+        points = cdf_positions(response)[pd.Index(response.order).get_indexer(labels)]
+    return points, labels
+
+
+def cdf_positions(response: Response) -> Vector:
+    """Each ordered level's position; or if it had no rows, that of the level below it."""
+    return np.isin(response.order, response.levels).cumsum() - 1.0
+
+
 def _vector(at: Any, wanted: str) -> pd.Series:
     check_length("at", at, MOST_POINTS)
     try:

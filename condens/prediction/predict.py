@@ -20,7 +20,13 @@ from condens.prediction.conformal import conformal_levels, conformal_tails
 from condens.prediction.default_grid import warn_if_unresolved
 from condens.prediction.hazard import hazard
 from condens.prediction.partial_means import limited_mean, tail_mean
-from condens.prediction.points import check_level, evaluation_points, quantile_levels
+from condens.prediction.points import (
+    cdf_points,
+    cdf_positions,
+    check_level,
+    evaluation_points,
+    quantile_levels,
+)
 from condens.prediction.predictions import Predictions
 from condens.prediction.shared_rows import AtPoints, once_for_each_leaf
 from condens.prediction.unseen import Unseen
@@ -86,7 +92,7 @@ def checked_request(
     conformal: tuple[Conformal, ...] | None,
 ) -> tuple[Predictions, Request]:
     """Check the arguments of `Fit.predict`, and read its rows."""
-    chosen = _checked_type(type, at, level)
+    chosen = checked_type(type, at, level)
     if chosen.describes_model and (out_of_sample or margin is not None):
         raise InputError(
             f'type="{type}" describes the fitted model itself.\n'
@@ -143,7 +149,7 @@ def _warn_if_unseen(unseen: Unseen, request: Request, result: Any) -> None:
     unseen.warn(type, found)
 
 
-def _checked_type(type: str, at: Any, level: float) -> PredictionType:
+def checked_type(type: str, at: Any, level: float) -> PredictionType:
     if isinstance(type, str) and type in FROM_R:
         raise InputError(f'type="{type}" is not known. Use {FROM_R[type]}.')
     check_choice("type", type, TYPES)
@@ -228,17 +234,15 @@ def _by_leaf(predictions: Predictions, function: AtPoints, points: Array) -> Arr
 
 
 def _cdf_of_levels(predictions: Predictions, request: Request) -> pd.DataFrame | pd.Series:
-    """An ordered factor's. A level without training rows has that of the level below it."""
+    """An ordered factor's."""
     design = predictions.model.design
     order = design.response.order
-    positions = np.isin(order, design.response.levels).cumsum() - 1.0
     if not _is_observed(request.at):
-        _, labels = evaluation_points(predictions, request.at)
-        points = positions[pd.Index(order).get_indexer(labels)]
+        points, labels = cdf_points(predictions, request.at)
         return predictions.table(_on_grid(predictions, "cdf", points), labels)
     column = evaluate(design.left_side[0], predictions.frame.table, design.bindings)[0]
     ranks = np.nan_to_num(level_positions(column, order, unseen={}), nan=-1).astype(int)
-    points = np.append(positions, np.nan)[ranks]
+    points = np.append(cdf_positions(design.response), np.nan)[ranks]
     return predictions.series(predictions.collect(lambda part, rows: part.cdf(points[rows])), "cdf")
 
 

@@ -41,6 +41,10 @@ from condens.notation import count, fixed, number
 from condens.reports.content import Column, Content, Table
 
 TITLE = "CADET tree"
+ON_ITS_FOLDS = (
+    "The cross-validated figures come from the folds that chose the tree's size, so they are "
+    "slightly optimistic."
+)
 
 
 def size_phrase(kept: int, grown: int, prune: PruningRule, n_folds: int) -> str:
@@ -123,10 +127,7 @@ def describe(subtree: Subtree, size: str, fields: Fields, cross_validated: bool)
         tables, notes = _constant_summary(subtree)
     notes += wording.shape_notes(subtree.leaves)
     if subtree.n_leaves > 1 and cross_validated:
-        notes.append(
-            "The cross-validated figures come from the folds that chose the tree's size, so "
-            "they are slightly optimistic."
-        )
+        notes.append(ON_ITS_FOLDS)
     return Content(
         f"{TITLE} for {subtree.design.response.label}",
         (("Family", _family(subtree)), *_link(subtree), *_size(subtree, size), *fields),

@@ -10,7 +10,7 @@ from condens.errors import InputError
 from condens.models.cadet.rules import levels_going_left
 from condens.models.cadet.subtree import Subtree
 from condens.models.cadet.tree import Cadet
-from condens.prediction.predict import DEFAULT_LEVEL, Request, _checked_type
+from condens.prediction.predict import DEFAULT_LEVEL, Request, checked_type
 from condens.prediction.predictions import margin_position
 from condens.prediction.sql import text
 from condens.prediction.sql.leaf_values import LeafValues
@@ -29,7 +29,7 @@ _NOT_SCALAR = {
 
 def to_sql(model: Cadet, type: str, at: Any, margin: str | int | None) -> str:
     """Compute `TreeFit.to_sql`."""
-    chosen = _checked_type(type, at, DEFAULT_LEVEL)
+    chosen = checked_type(type, at, DEFAULT_LEVEL)
     if type in _NOT_SCALAR:
         raise InputError(f'type="{type}" is not one value.\nUse {_NOT_SCALAR[type]}.')
     if chosen.at and (at is None or (isinstance(at, str) and at == "observed")):
