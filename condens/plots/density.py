@@ -1,6 +1,7 @@
 """A few rows' distributions, over a histogram of all the training rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,22 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.transforms import ScaledTranslation
 
+from condens.arrays import Vector
 from condens.models.base import Model
+from condens.plots.data.bands import AUTO, Bands
 from condens.plots.data.chosen import ChosenRows
 from condens.plots.data.notes import own_exposures_note
 from condens.plots.data.response import PlottedResponse, plotted_responses
-from condens.plots.data.shapes import density_shape, histogram
+from condens.plots.data.shapes import density_shape, heights_and_masses, histogram
 from condens.plots.drawing.axis import AxisScale
 from condens.plots.drawing.captions import finish, legend
-from condens.plots.drawing.panels import panels, size_of
+from condens.plots.drawing.curves import draw_band
+from condens.plots.drawing.panels import ONE_PANEL, ONE_PANEL_AXIS, panels, size_of
 from condens.plots.drawing.shapes import DensityShape, ResponseHistogram, draw_histogram
-from condens.plots.drawing.style import COLOURS, GREY, PALE, POINTS_AN_INCH, line_style
+from condens.plots.drawing.style import BAND_ALPHA, COLOURS, GREY, PALE, POINTS_AN_INCH, line_style
 from condens.plots.drawing.text import literal
 from condens.plots.follow_up import mark_follow_up
+from condens.prediction.bootstrap import Bootstrap
 
 # The probability that the axis may leave out at each end.
 TAIL = 0.01
@@ -28,6 +33,8 @@ MARKERS = "osD^vPX*"
 # The distance in points between different rows' stems at an atom, and the most at a discrete value.
 ATOM_STEM_GAP = 4
 WIDEST_STEM_GAP = 12
+# The axis makes room for a band up to this multiple of its curve's peak.
+TALLEST_BAND = 1.5
 
 
 def plot(
@@ -35,21 +42,27 @@ def plot(
     *,
     newdata: Any = None,
     x: str | None = None,
+    by: Any = None,
+    average: bool = False,
     hold: Any = None,
     margin: str | int | None = None,
     log: bool | None = None,
+    conf: Any = AUTO,
+    bootstrap: Bootstrap | None = None,
     ax: Any = None,
 ) -> Any:
     responses = plotted_responses(model, margin, log)
-    chosen = ChosenRows.of(model, newdata, x, hold)
+    bands = Bands.of(model, bootstrap, conf)
+    chosen = ChosenRows.of(model, newdata, x, hold, by, average, for_refits=bands.are_drawn)
     training = model.training
-    axes = panels(ax, len(responses))
-    notes = [chosen.note]
+    size = ONE_PANEL.plus(responses[0].scale.room_lacking(ONE_PANEL_AXIS))
+    axes = panels(ax, len(responses), size=size if len(responses) == 1 else None)
+    notes = [chosen.note, bands.note()]
     any_curve = False
     for panel, response in zip(axes, responses, strict=True):
         predicted = response.marginal(chosen.distribution)
         response = response.covering_bulk(predicted, TAIL)
-        shapes = [density_shape(response, response.marginal(one)) for one in chosen.each()]
+        shapes = _shapes(response, chosen, bands)
         observed = None if training is None else histogram(response, training)
         _draw_panel(panel, response, shapes, observed)
         notes += [response.beyond_axis_note(training), response.below_zero_note(predicted)]
@@ -66,6 +79,33 @@ def plot(
     return finish(axes, notes)
 
 
+def _shapes(response: PlottedResponse, chosen: ChosenRows, bands: Bands) -> list[DensityShape]:
+    """The shape of each chosen distribution, with any confidence limits."""
+    shapes = [density_shape(response, response.marginal(one)) for one in chosen.each()]
+    if not bands.are_drawn:
+        return shapes
+
+    def values(fit: Model) -> list[Vector]:
+        found = []
+        for one, shape in zip(chosen.each(fit), shapes, strict=True):
+            found += heights_and_masses(response, response.marginal(one), shape.points, shape.stems)
+        return found
+
+    limits = [estimate.limits for estimate in bands.estimates(values)]
+    return [
+        replace(shape, height_limits=limits[2 * k], mass_limits=limits[2 * k + 1])
+        for k, shape in enumerate(shapes)
+    ]
+
+
+def _height_needed(shape: DensityShape) -> float:
+    """The peak, with room for the band above it unless that would flatten the curve."""
+    limits = shape.height_limits if shape.has_curve else shape.mass_limits
+    if limits is None:
+        return shape.peak
+    return float(np.clip(np.nan_to_num(limits[1]).max(), shape.peak, TALLEST_BAND * shape.peak))
+
+
 def _draw_panel(
     ax: Axes,
     response: PlottedResponse,
@@ -76,7 +116,7 @@ def _draw_panel(
     scale = response.scale
     is_mixed = shapes[0].has_stems and shapes[0].has_curve
     stem_axes: Any = ax.twinx() if is_mixed else ax
-    peaks = [shape.peak for shape in shapes]
+    peaks = [_height_needed(shape) for shape in shapes]
     if observed is not None:
         draw_histogram(ax, observed, apart=not shapes[0].has_curve)
         peaks.append(observed.heights.max())
@@ -86,6 +126,7 @@ def _draw_panel(
             stem_axes.vlines(at, 0, observed.masses, color=GREY, alpha=0.4, linewidth=width)
     for k, shape in enumerate(shapes):
         if shape.has_curve:
+            draw_band(ax, scale, shape.points, shape.height_limits, COLOURS[k])
             ax.plot(shape.points, shape.heights, **line_style(k))
         if shape.has_stems:
             _draw_stems(stem_axes, scale, shape, k, len(shapes), is_mixed)
@@ -109,6 +150,8 @@ def _draw_stems(
     shift = ScaledTranslation(inches, 0, ax.figure.dpi_scale_trans)
     at = scale.place(shape.stems)
     style: dict[str, Any] = {"color": COLOURS[k], "transform": ax.transData + shift}
+    if shape.mass_limits is not None:
+        ax.vlines(at, *shape.mass_limits, linewidth=max(gap - 1, 3), alpha=2 * BAND_ALPHA, **style)
     ax.vlines(at, 0, shape.masses, linewidth=np.clip(gap / 3, 0.6, 1.5), **style)
     ax.plot(at, shape.masses, MARKERS[k], markersize=np.clip(gap + 1, 3, 5), **style)
 

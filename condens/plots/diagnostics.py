@@ -25,15 +25,13 @@ from condens.models.base import Model
 from condens.plots import reliability
 from condens.plots.data.notes import judged_on_note
 from condens.plots.drawing.captions import finish
-from condens.plots.drawing.panels import panels, size_of
+from condens.plots.drawing.panels import panels, set_title
 from condens.plots.drawing.style import BAND_LEVELS, BLUE, GREY, PALE, RED
-from condens.plots.drawing.text import literal, wrapped
 from condens.prediction.predictions import Predictions
 from condens.resampling import Resampling
 
 MOST_PANELS = 36
 MOST_PANELS_IN_A_ROW = 4
-TITLE_CHARACTERS_AN_INCH = 13
 FEWEST_BINS = 5
 MOST_BINS = 20
 BAND_POINTS = 200
@@ -183,8 +181,7 @@ def _titled_panels(ax: Any, names: Sequence[str], labels: Sequence[str], each: i
         )
     axes = panels(ax, count, columns=each if 1 < each <= MOST_PANELS_IN_A_ROW else None)
     for title, panel in zip(titles, axes[::each], strict=True):
-        characters = int(TITLE_CHARACTERS_AN_INCH * size_of(panel).width) + 1
-        panel.set_title(literal(wrapped(title, characters)), loc="left", size="medium")
+        set_title(panel, title)
     return axes
 
 

@@ -1,7 +1,7 @@
 """The kinds of plot, and the choice among them."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from condens.errors import InputError, check_choice, suggestion
@@ -13,7 +13,9 @@ from condens.plots import (
     diagnostics,
     heatmap,
     importance,
+    mean,
     parameters,
+    probabilities,
     pruning,
     quantiles,
     simplex,
@@ -21,6 +23,7 @@ from condens.plots import (
     tree,
     unexplained,
 )
+from condens.plots.data.rates import has_rare_counts, is_mostly_zero
 from condens.plots.data.regions import has_contours
 from condens.prediction.bootstrap import Bootstrap
 
@@ -28,6 +31,8 @@ from condens.prediction.bootstrap import Bootstrap
 KINDS: dict[str, Callable[..., Any]] = {
     "tree": tree.plot,
     "quantiles": quantiles.plot,
+    "mean": mean.plot,
+    "probabilities": probabilities.plot,
     "density": density.plot,
     "survival": survival.plot_survival,
     "cdf": survival.plot_cdf,
@@ -65,22 +70,27 @@ def plot(
         Its `figure` attribute is the figure in both cases.
     """
     if kind is None:
-        kind = default_kind(model)
+        kind = default_kind(model, options)
     check_choice("kind", kind, KINDS)
-    _, *parameters = inspect.signature(KINDS[kind]).parameters
-    known = [name for name in parameters if name != "bootstrap"]
+    known = _options_of(kind)
     for name in options:
         if name not in known:
             raise InputError(
                 f'The "{kind}" plot does not take {name}=.{suggestion(name, known)}\n'
                 f"It takes {', '.join(known)}."
             )
-    if "bootstrap" in parameters:
+    if "bootstrap" in inspect.signature(KINDS[kind]).parameters:
         options["bootstrap"] = bootstrap
     return KINDS[kind](model, **options)
 
 
-def default_kind(model: Model) -> str:
+def _options_of(kind: str) -> list[str]:
+    _, *parameters = inspect.signature(KINDS[kind]).parameters
+    return [name for name in parameters if name != "bootstrap"]
+
+
+def default_kind(model: Model, options: Collection[str] = ()) -> str:
+    """The kind that suits the model. Options such as ``at=`` ask for a kind that takes them."""
     measure = model.measure
     if isinstance(model, Cadet):
         return "tree"
@@ -92,4 +102,9 @@ def default_kind(model: Model) -> str:
         return "survival"
     if not model.design.predictors:
         return "density"
-    return "quantiles" if quantiles.has_quantile_curves(measure) else "heatmap"
+    suited = ["quantiles" if quantiles.has_quantile_curves(measure) else "heatmap"]
+    if model.design.response.order:
+        suited.insert(0, "probabilities")
+    elif has_rare_counts(model) or is_mostly_zero(model):
+        suited.insert(0, "mean")
+    return next((kind for kind in suited if set(options) <= set(_options_of(kind))), suited[0])

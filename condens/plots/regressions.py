@@ -11,10 +11,11 @@ from condens.arrays import Matrix, Vector
 from condens.formula.text import listed
 from condens.models.cadet.leading_terms import regression_leaves
 from condens.notation import number, percent
+from condens.plots.data.rates import mean_label
 from condens.plots.data.regressions import BAND, LeafRegression, LeafRegressions
 from condens.plots.drawing.axis import AxisScale
 from condens.plots.drawing.captions import legend
-from condens.plots.drawing.curves import HALF_DASH, draw_curve
+from condens.plots.drawing.curves import draw_band, draw_curve
 from condens.plots.drawing.scatter import Scatter, draw_scatter
 from condens.plots.drawing.style import BLUE, DARK_GREY, GRID, INK, PALE, line_style
 from condens.plots.drawing.text import literal
@@ -155,12 +156,10 @@ def _draw_quantiles(
 
 def _draw_band(ax: Axes, x_scale: AxisScale, x: Vector, ends: Matrix, jitter: float) -> None:
     """Draw a band that is as wide as the jittered points."""
-    if x_scale.levels:
-        x, ends = (x[:, None] + [-HALF_DASH, HALF_DASH, np.nan]).ravel(), ends.repeat(3, axis=1)
-    elif jitter:
+    if jitter and not x_scale.levels:
         x = np.concatenate([x[:1] - jitter, x, x[-1:] + jitter])
         ends = np.pad(ends, ((0, 0), (1, 1)), "edge")
-    ax.fill_between(x, ends[0], ends[1], color=BLUE, alpha=0.15, linewidth=0)
+    draw_band(ax, x_scale, x, ends, BLUE)
 
 
 def _add_headroom(axes: Sequence[Axes], y_scale: AxisScale) -> None:
@@ -216,22 +215,10 @@ def _draw_means(
     what = "proportion" if response.levels or response.trials else "mean"
     which = f"at one value of {regressions.x}" if regressions.has_few_values else "in a group"
     note = f"A dot is the {what} of the rows {which}, and is larger for more of them."
-    scale = AxisScale(_mean_label(regressions), y.min(initial=0), y.max(initial=0) or 1)
+    scale = AxisScale(
+        mean_label(regressions.model, response.label), y.min(initial=0), y.max(initial=0) or 1
+    )
     return _Drawing(scale, [note], centres, f"{what}s", y)
-
-
-def _mean_label(regressions: LeafRegressions) -> str:
-    design = regressions.model.design
-    response = design.response
-    if len(response.levels) == 2:
-        return f"P({response.label} = {response.levels[1]})"
-    if response.levels:
-        return "probability"
-    if response.trials:
-        return f"{response.label} a trial"
-    if design.offset and regression_leaves(regressions.subtree).location.scale == "log":
-        return f"{response.label} per unit of exposure"
-    return f"mean of {response.label}"
 
 
 def _held_notes(regressions: LeafRegressions) -> list[str]:

@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
+from condens.arrays import Array, Vector
 from condens.errors import InputError
 from condens.models.base import Model
+from condens.plots.data.bands import AUTO, BandedCurve, Bands
 from condens.plots.data.chosen import ChosenRows
 from condens.plots.data.empirical import Empirical
 from condens.plots.data.notes import own_exposures_note
 from condens.plots.data.response import PlottedResponse, plotted_responses
-from condens.plots.data.survival import Line, estimated_survival, fitted_survival
+from condens.plots.data.survival import estimated_survival, survival_heights, survival_points
 from condens.plots.data.thinning import thinned
 from condens.plots.drawing.captions import finish, legend
+from condens.plots.drawing.curves import draw_band
 from condens.plots.drawing.panels import panels
-from condens.plots.drawing.style import ESTIMATE_STYLE, line_style
+from condens.plots.drawing.style import COLOURS, ESTIMATE_STYLE, line_style
 from condens.plots.follow_up import mark_follow_up
+from condens.prediction.bootstrap import Bootstrap
 
 # The probability that the axis may leave out at each end.
 TAIL = 0.01
@@ -30,23 +34,28 @@ def _plot(
     *,
     newdata: Any = None,
     x: str | None = None,
+    by: Any = None,
+    average: bool = False,
     hold: Any = None,
     margin: str | int | None = None,
     log: bool | None = None,
+    conf: Any = AUTO,
+    bootstrap: Bootstrap | None = None,
     ax: Any = None,
 ) -> Any:
     responses = plotted_responses(model, margin, log)
     if any(each.measure.levels or each.measure.period for each in responses):
         what = "a factor" if model.measure.levels else "an angle"
         raise InputError(f'kind="{kind}" does not suit {what}. Use kind="density".')
-    chosen = ChosenRows.of(model, newdata, x, hold)
+    bands = Bands.of(model, bootstrap, conf)
+    chosen = ChosenRows.of(model, newdata, x, hold, by, average, for_refits=bands.are_drawn)
     training = model.training
     axes = panels(ax, len(responses))
     handles = [Line2D([], [], **line_style(k)) for k in range(len(chosen.labels))]
-    labels, notes = chosen.labels, [chosen.note]
+    labels, notes = chosen.labels, [chosen.note, bands.note()]
 
-    def heights(line: Line) -> Any:
-        return line.heights if kind == "survival" else 1 - line.heights
+    def heights(survival: Array) -> Array:
+        return survival if kind == "survival" else 1 - survival
 
     for panel, response in zip(axes, responses, strict=True):
         response = response.covering_curves(response.marginal(chosen.distribution), TAIL)
@@ -54,10 +63,11 @@ def _plot(
             estimate = Empirical.of(response.observations(training))
             at_entry = _share_entering(model, estimate.entry)
             line = estimated_survival(response, estimate, at_entry)
-            panel.plot(line.points, heights(line), **ESTIMATE_STYLE)
-        for k, one in enumerate(chosen.each()):
-            line = fitted_survival(response, response.marginal(one))
-            panel.plot(line.points, heights(line), **line_style(k))
+            panel.plot(line.points, heights(line.heights), **ESTIMATE_STYLE)
+        for k, (points, (survival, limits)) in enumerate(_curves(response, chosen, bands)):
+            if limits is not None:
+                draw_band(panel, response.scale, points, heights(limits), COLOURS[k])
+            panel.plot(points, heights(survival), **line_style(k))
         response.scale.apply(panel, "x", pad=_padding(response))
         panel.set(ylim=(-0.02, 1.02), ylabel=HEIGHT_LABELS[kind])
         notes.append(mark_follow_up(panel, "x", model, response.scale))
@@ -73,6 +83,20 @@ def _plot(
 
 plot_survival = partial(_plot, "survival")
 plot_cdf = partial(_plot, "cdf")
+
+
+def _curves(
+    response: PlottedResponse, chosen: ChosenRows, bands: Bands
+) -> list[tuple[Vector, BandedCurve]]:
+    """Each chosen distribution's places on the axis, and its survival there."""
+    grids = [survival_points(response, response.marginal(one)) for one in chosen.each()]
+
+    def survivals(fit: Model) -> list[Vector]:
+        pairs = zip(chosen.each(fit), grids, strict=True)
+        return [survival_heights(response.marginal(one), points) for one, points in pairs]
+
+    places = [response.scale.place(points.repeat(2)) for points in grids]
+    return list(zip(places, bands.estimates(survivals), strict=True))
 
 
 def _padding(response: PlottedResponse) -> float:

@@ -1,7 +1,7 @@
 """A tree beside its leaves' distributions, each over a histogram of its rows.
 
 A censored response has survival curves instead, each over the estimate from its rows. A tree with
-regressors has each leaf's regression.
+regressors has each leaf's regression. Rare counts have rates, and ordered levels stacked bars.
 """
 
 from collections.abc import Sequence
@@ -18,9 +18,11 @@ from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.base import Model
 from condens.models.cadet.subtree import Subtree
+from condens.models.cadet.tree import Cadet
 from condens.notation import count, percent
 from condens.plots.data.chosen import typical_fits, typical_fits_note
 from condens.plots.data.empirical import Empirical
+from condens.plots.data.rates import has_rare_counts
 from condens.plots.data.regressions import LeafRegressions
 from condens.plots.data.response import PlottedResponse, plotted_responses
 from condens.plots.data.shapes import density_shape, histogram
@@ -29,10 +31,11 @@ from condens.plots.data.survival import estimated_survival, fitted_survival
 from condens.plots.drawing.axis import AxisScale
 from condens.plots.drawing.captions import finish
 from condens.plots.drawing.dendrogram import Dendrogram, DendrogramNode
-from condens.plots.drawing.panels import BORDER, Inches, panels, size_of
+from condens.plots.drawing.panels import BORDER, ONE_PANEL, ONE_PANEL_AXIS, Inches, panels, size_of
 from condens.plots.drawing.shapes import DensityShape, ResponseHistogram, draw_histogram
 from condens.plots.drawing.style import BLUE, ESTIMATE_STYLE, GRID, PALE, RED, SMALL_FONT
 from condens.plots.follow_up import mark_follow_up
+from condens.plots.leaf_summaries import draw_rates, draw_stacks
 from condens.plots.regressions import draw_regressions
 
 MOST_LEAVES = 200
@@ -48,6 +51,7 @@ PANELS_INCHES = 4.2
 LEAST_PANEL_INCHES = 2.2
 # In the user's Axes the tree's text must shrink to fit, so a panel counts as only this wide.
 USER_PANEL_INCHES = 2.4
+NO_MORE = Inches(0, 0)
 
 # Within a row of height 1: how far its baseline is below the middle, how high a distribution
 # rises, and where a pole is cut off.
@@ -57,6 +61,8 @@ CEILING = 1.12 * RISE
 # Stems are labelled with their probabilities if they are no more than these.
 MOST_LABELLED_ATOMS = 3
 MOST_LABELLED_LEVELS = 5
+
+AT_MEAN_REGRESSORS = "Each is for a row at the leaf's mean regressors."
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,8 @@ def plot(
     log: bool | None = None,
     ax: Any = None,
 ) -> Any:
-    subtree = single_tree(model, "tree").subtree
+    model = single_tree(model, "tree")
+    subtree = model.subtree
     if subtree.n_leaves > MOST_LEAVES:
         raise InputError(
             f"The tree has {subtree.n_leaves:,} leaves, and a plot has room for {MOST_LEAVES}.\n"
@@ -92,10 +99,13 @@ def plot(
     leaves = subtree.leaf_order
     routes = np.empty(0) if training is None else subtree.route(training)
     members = [np.flatnonzero(routes == leaf) for leaf in leaves]
+    if model.design.response.order or has_rare_counts(model):
+        return _plot_summaries(model, members, ax)
     fits = [_leaf_fit(subtree, leaf, rows) for leaf, rows in zip(leaves, members, strict=True)]
 
     dendrogram = Dendrogram.of(_nodes(subtree))
-    axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, len(responses))
+    more = responses[0].scale.room_lacking(PANELS_INCHES)
+    axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, len(responses), more=more)
     tree_panel, *response_panels = axes
     dendrogram.draw(tree_panel, font)
     notes = []
@@ -114,20 +124,40 @@ def plot(
             notes += _notes(subtree, response)
         panel.set_ylim(tree_panel.get_ylim())
         if model.design.regressors:
-            notes.append("Each is for a row at the leaf's mean regressors.")
+            notes.append(AT_MEAN_REGRESSORS)
         notes.append(_exposure_note(subtree))
         notes += [response.beyond_axis_note(training), response.below_zero_note(predicted)]
     figure = finish(axes, notes)
     return response_panels[0] if len(responses) == 1 else figure
 
 
+def _plot_summaries(model: Cadet, members: Sequence[Vector], ax: Any) -> Axes:
+    subtree = model.subtree
+    events = None
+    if model.training is not None and not model.design.response.order:
+        events = subtree.totals(model.training, model.training.observations.y)
+    dendrogram = Dendrogram.of(_nodes(subtree, events))
+    (tree_panel, panel), font = _panels(ax, dendrogram.width, subtree.n_leaves, 1)
+    dendrogram.draw(tree_panel, font)
+    draw = draw_stacks if model.design.response.order else draw_rates
+    scale, notes = draw(panel, model, members, font)
+    _lay_out(panel, scale, subtree.n_leaves, pad=0)
+    panel.set_ylim(tree_panel.get_ylim())
+    if model.design.regressors:
+        notes.append(AT_MEAN_REGRESSORS)
+    finish([tree_panel, panel], notes)
+    return panel
+
+
 def _plot_regressions(regressions: LeafRegressions, ax: Any) -> Axes:
-    subtree = regressions.subtree
+    subtree, x_scale = regressions.subtree, regressions.variable.scale()
     if subtree.n_leaves == 1:
-        axes, font = panels(ax), SMALL_FONT
+        size = ONE_PANEL.plus(x_scale.room_lacking(ONE_PANEL_AXIS))
+        axes, font = panels(ax, size=size), SMALL_FONT
     else:
         dendrogram = Dendrogram.of(_nodes(subtree))
-        axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, 1, REGRESSION_ROW_INCHES)
+        more = x_scale.room_lacking(PANELS_INCHES)
+        axes, font = _panels(ax, dendrogram.width, subtree.n_leaves, 1, REGRESSION_ROW_INCHES, more)
         dendrogram.draw(axes[0], font)
     finish(axes, draw_regressions(axes[-1], regressions, font))
     return axes[-1]
@@ -155,7 +185,9 @@ def _leaf_fit(subtree: Subtree, leaf: int, rows: Vector) -> Distribution:
     return Mixture(parts, np.arange(len(totals))[None], totals[None] / totals.sum())
 
 
-def _nodes(subtree: Subtree) -> list[DendrogramNode]:
+def _nodes(subtree: Subtree, events: Vector | None = None) -> list[DendrogramNode]:
+    """The nodes to draw. Leaves show these `events`, or else those of a censored response."""
+    events = subtree.events if events is None else events
     tree = subtree.tree
     rules = subtree.rules()
     position = {node: k for k, node in enumerate(subtree.node_order)}
@@ -163,16 +195,16 @@ def _nodes(subtree: Subtree) -> list[DendrogramNode]:
     for node in position:
         is_split_root = node == 0 and subtree.n_leaves > 1
         condition = "" if is_split_root else rules.step(node)
-        caption = _caption(subtree, node) if tree.is_leaf[node] else ""
+        caption = _caption(subtree, node, events) if tree.is_leaf[node] else ""
         nodes.append(DendrogramNode(position.get(tree.parent[node], -1), condition, caption))
     return nodes
 
 
-def _caption(subtree: Subtree, leaf: int) -> str:
+def _caption(subtree: Subtree, leaf: int, events: Vector | None) -> str:
     leaves = subtree.leaves
     lines = [f"node {subtree.tree.ids[leaf]}", f"n = {count(leaves.n[leaf])}"]
-    if subtree.events is not None:
-        lines[-1] += f", events = {count(subtree.events[leaf])}"
+    if events is not None:
+        lines[-1] += f", events = {count(events[leaf])}"
     if len(leaves.families) > 1:
         lines.append(leaves.families[leaves.chosen[leaf]].label)
     return "\n".join(lines)
@@ -200,9 +232,17 @@ def _exposure_note(subtree: Subtree) -> str:
 
 
 def _panels(
-    ax: Any, tree_width: float, n_leaves: int, n_responses: int, row_inches: float = ROW_INCHES
+    ax: Any,
+    tree_width: float,
+    n_leaves: int,
+    n_responses: int,
+    row_inches: float = ROW_INCHES,
+    more: Inches = NO_MORE,
 ) -> tuple[list[Axes], float]:
-    """A panel for the tree and one for each response, and the size of text that fits in them."""
+    """A panel for the tree and one for each response, and the size of text that fits in them.
+
+    A new figure has `more` room, for the labels of levels.
+    """
     if ax is not None:
         widths = [tree_width] + [USER_PANEL_INCHES] * n_responses
         axes = panels(ax, len(widths), columns=len(widths), widths=widths)
@@ -210,9 +250,10 @@ def _panels(
         shrinkage = min(1, room.width / tree_width, 1.2 * room.height / (ROW_INCHES * n_leaves))
         return axes, SMALL_FONT * shrinkage
     widths = [tree_width] + [max(PANELS_INCHES / n_responses, LEAST_PANEL_INCHES)] * n_responses
+    widths[-1] += more.width
     # A few leaves get taller rows than many do.
     height = max(row_inches * n_leaves, min(0.9 * n_leaves + 0.8, 3.6))
-    size = Inches(sum(widths) + BORDER, height + 1.0)
+    size = Inches(sum(widths) + BORDER, height + 1.0 + more.height)
     return panels(None, len(widths), columns=len(widths), size=size, widths=widths), SMALL_FONT
 
 
@@ -272,8 +313,8 @@ def _draw_survival(
     return notes
 
 
-def _lay_out(ax: Axes, scale: AxisScale, n_leaves: int) -> None:
-    scale.apply(ax, "x", pad=0.02)
+def _lay_out(ax: Axes, scale: AxisScale, n_leaves: int, pad: float = 0.02) -> None:
+    scale.apply(ax, "x", pad)
     ax.set_yticks([])
     ax.spines["left"].set_visible(False)
     ax.set_axisbelow(True)

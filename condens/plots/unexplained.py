@@ -16,9 +16,6 @@ from condens.plots.drawing.panels import panels
 from condens.plots.drawing.style import BLUE, GREY, INK
 from condens.resampling import Resampling
 
-MOST_GROUPS = 12
-ROWS_A_GROUP = 40
-
 
 def plot(model: Model, *, x: str | None = None, ax: Any = None) -> Any:
     if not isinstance(model, Ocde):
@@ -59,22 +56,12 @@ def plot(model: Model, *, x: str | None = None, ax: Any = None) -> Any:
     return finish(axes, notes)
 
 
-def _groups(variable: PlottedVariable) -> list[Vector]:
-    """The rows at each of a few values, or else in each of some ranges of equal count."""
-    rows = np.flatnonzero(np.isfinite(variable.positions))
-    labels = variable.positions[rows]
-    if len(rows) and not (variable.levels or variable.gap):
-        count = int(np.clip(len(rows) // ROWS_A_GROUP, 2, MOST_GROUPS))
-        labels = np.searchsorted(np.quantile(labels, np.arange(1, count) / count), labels)
-    return [rows[labels == label] for label in np.unique(labels)]
-
-
 def _excess_between_groups(variable: PlottedVariable, gains: Vector) -> float:
     """The sum of squares between groups, less about what noise alone would give.
 
     That is ``sum(n_g * (mean_g - mean)**2) - G * variance``, for G groups of sizes n_g.
     """
-    between = [len(rows) * (gains[rows].mean() - gains.mean()) ** 2 for rows in _groups(variable)]
+    between = [len(rows) * (gains[rows].mean() - gains.mean()) ** 2 for rows in variable.groups()]
     if not between:
         return -np.inf
     return float(sum(between) - len(between) * gains.var())
@@ -84,8 +71,8 @@ def _draw(
     ax: Axes, variable: PlottedVariable, scale: AxisScale, gains: Vector, resampling: Resampling
 ) -> None:
     """Draw each group's mean gain, with two standard errors, at its median position."""
-    groups = _groups(variable)
-    positions = np.array([np.median(variable.positions[rows]) for rows in groups])
+    groups = variable.groups()
+    positions = variable.medians(groups)
     estimates = [resampling.take(rows).mean_and_error(gains[rows]) for rows in groups]
     means, errors = np.transpose(estimates)
     ax.axhline(0, color=INK, linewidth=0.8)

@@ -20,3 +20,21 @@ def points(ax):
 
 def histograms(ax):
     return [each.get_data() for each in ax.patches if isinstance(each, StepPatch)]
+
+
+def tick_labels(ax, side):
+    """The labels that show along one axis, once the figure is drawn."""
+    axis = getattr(ax, f"{side}axis")
+    low, high = sorted(axis.get_view_interval())
+    ticks = [tick for tick in axis.get_major_ticks() if low <= tick.get_loc() <= high]
+    labels = [label for tick in ticks for label in (tick.label1, tick.label2)]
+    return [label for label in labels if ax.axison and label.get_visible() and label.get_text()]
+
+
+def assert_no_tick_label_overprints(figure):
+    figure.draw_without_rendering()
+    for ax in figure.axes:
+        for side in "xy":
+            labels = [label for each in (ax, *ax.child_axes) for label in tick_labels(each, side)]
+            boxes = [label.get_window_extent() for label in labels]
+            assert all(box.count_overlaps(boxes) == 1 for box in boxes)

@@ -10,12 +10,13 @@ from condens import cadet, cadet_forest, load
 from condens.errors import InputError
 from condens.plots.drawing.captions import Footnote
 from condens.plots.registry import KINDS
-from tests.plots.drawn import curves, words
+from tests.plots.drawn import assert_no_tick_label_overprints, curves, words
 
 # matplotlib would read each as mathematics, and fail to draw the second.
 RESPONSE, PREDICTOR = "<b>a_b & 50% $x$</b>", "_$x^$"
 OF_VECTORS = ["contour", "simplex"]
-OF_TREES = [kind for kind in KINDS if kind not in (*OF_VECTORS, "unexplained")]
+OF_FACTORS = ["probabilities"]
+OF_TREES = [kind for kind in KINDS if kind not in (*OF_VECTORS, *OF_FACTORS, "unexplained")]
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +27,14 @@ def fits(rows):
         "shares": cadet(f"cbind(`{RESPONSE}`, b, c) ~ `{PREDICTOR}`", data, family="dirichlet"),
         "forest": cadet_forest("normal ~ x + g", rows, n_trees=5, combine="mixture"),
         "factor": cadet_forest("kind ~ x", rows, family="categorical", n_trees=5),
+        "levels": cadet(f"kind ~ `{PREDICTOR}`", data, family="categorical"),
         "root": cadet("normal ~ 1", rows),
     }
 
 
 def fit_for(kind, fits):
+    if kind in OF_FACTORS:
+        return fits["levels"]
     return fits["shares" if kind in OF_VECTORS else "number"]
 
 
@@ -42,22 +46,24 @@ def assert_nothing_is_clipped(figure):
         assert all(figure.bbox.padded(1).contains(*c) for c in each.get_window_extent().corners())
 
 
-@pytest.mark.parametrize("kind", OF_TREES + OF_VECTORS)
+@pytest.mark.parametrize("kind", OF_TREES + OF_VECTORS + OF_FACTORS)
 def test_names_stay_text_and_matplotlib_is_left_alone(kind, fits, monkeypatch):
     pyplot.figure()  # choosing the back end sets an rcParam, and needs show()
     monkeypatch.delattr(pyplot, "show")
     before = dict(matplotlib.rcParams)
     figure = fit_for(kind, fits).plot(kind).figure
     assert_nothing_is_clipped(figure)
+    assert_no_tick_label_overprints(figure)
     text = words(figure)
     assert r"\$" in text and "$" not in text.replace(r"\$", "")
     assert dict(matplotlib.rcParams) == before
 
 
-@pytest.mark.parametrize("kind", OF_TREES + OF_VECTORS)
+@pytest.mark.parametrize("kind", OF_TREES + OF_VECTORS + OF_FACTORS)
 def test_it_draws_in_the_users_axes_and_leaves_their_neighbour(kind, fits):
-    neighbour, ax = Figure(figsize=(12, 4)).subplots(1, 2)
+    neighbour, ax = Figure(figsize=(6, 2.5)).subplots(1, 2)
     assert fit_for(kind, fits).plot(kind, ax=ax).figure is ax.figure
+    assert_no_tick_label_overprints(ax.figure)
     assert ax.has_data() and not neighbour.has_data() and not pyplot.get_fignums()
     assert all(each.bbox.x0 > neighbour.bbox.x1 for each in ax.figure.axes[1:])
 
@@ -131,7 +137,7 @@ def test_without_its_rows_a_fit_draws_what_it_can(rows, tmp_path):
         ("forest", "parameters", {}, "no one set of parameters"),
         ("forest", "simplex", {}, "three shares"),
         ("forest", "contour", {}, "two columns"),
-        ("forest", "quantiles", {"by": "g"}, "does not take by="),
+        ("forest", "quantiles", {"top": 3}, "does not take top="),
         ("forest", "quantiles", {"model": "g"}, "does not take model="),
         ("forest", "quantiles", {"x": "log(x)"}, 'Choose from "x", "g"'),
         ("forest", "quantiles", {"x": "x", "hold": {"x": 1}}, "cannot both vary"),
@@ -143,6 +149,16 @@ def test_without_its_rows_a_fit_draws_what_it_can(rows, tmp_path):
         ("forest", "density", {"newdata": {"x": [0.5] * 9, "g": "p"}}, "room for 1 to 8"),
         ("forest", "density", {"ax": "left"}, "matplotlib Axes"),
         ("factor", "quantiles", {}, "a factor"),
+        ("factor", "mean", {}, "has no mean"),
+        ("forest", "probabilities", {}, "needs a factor"),
+        ("forest", "quantiles", {"conf": 0.9}, r"fit.bootstrap\(\)"),
+        ("forest", "quantiles", {"conf": 95}, "between 0 and 1"),
+        ("forest", "quantiles", {"average": "yes"}, "True or False"),
+        ("forest", "quantiles", {"by": "kind"}, "average=True"),
+        ("forest", "quantiles", {"x": "g", "by": "g"}, "cannot both vary"),
+        ("forest", "mean", {"by": "g", "hold": {"g": "p"}}, "both by= and hold="),
+        ("forest", "mean", {"by": [f"{k % 9}" for k in range(600)]}, "room for 8"),
+        ("forest", "density", {"x": "x", "by": "g"}, "12 curves"),
         ("factor", "worm", {}, "no residuals"),
         ("shares", "contour", {"margin": "b"}, "two columns"),
         ("shares", "simplex", {"level": 90}, "between 0 and 1"),

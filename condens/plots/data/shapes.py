@@ -5,6 +5,7 @@ import numpy as np
 from condens.arrays import Rows, Vector
 from condens.distributions import Distribution, Measure
 from condens.formula import Frame
+from condens.observations import Observations
 from condens.plots.data.empirical import Empirical
 from condens.plots.data.response import PlottedResponse
 from condens.plots.drawing.shapes import DensityShape, ResponseHistogram
@@ -39,12 +40,19 @@ def density_shape(response: PlottedResponse, one: Distribution) -> DensityShape:
     own = one.own_atoms()
     atoms = np.r_[measure.atoms, own[(own >= scale.low) & (own <= scale.high)]]
     points = np.setdiff1d(points[(points >= scale.low) & (points <= scale.high)], atoms)
-    heights = one.pdf(points)
-    if scale.log:
+    heights, masses = heights_and_masses(response, one, points, atoms)
+    return DensityShape(points, heights, atoms, masses, _peak(response, one, heights))
+
+
+def heights_and_masses(
+    response: PlottedResponse, one: Distribution, points: Vector, stems: Vector
+) -> list[Vector]:
+    """The density at a shape's points, per unit of the axis, and the probabilities of its stems."""
+    heights, masses = (one.pdf(at) if len(at) else np.empty(0) for at in (points, stems))
+    if response.scale.log:
         # The density of the logarithm, so that area is still probability.
         heights = heights * (points * np.log(10))
-    masses = one.pdf(atoms) if len(atoms) else nothing
-    return DensityShape(points, heights, atoms, masses, _peak(response, one, heights))
+    return [heights, masses]
 
 
 def _peak(response: PlottedResponse, one: Distribution, heights: Vector) -> float:
@@ -83,6 +91,12 @@ def histogram(
     masses = np.array([proportions[y == atom].sum() for atom in atoms])
     totals, _ = np.histogram(y[binned], edges, weights=proportions[binned])
     return ResponseHistogram(edges, (totals + spread) / response.cell_widths(edges), atoms, masses)
+
+
+def level_shares(observations: Observations) -> Vector:
+    """The weighted share of the rows at each level of a factor."""
+    totals = np.bincount(observations.y.astype(int), observations.weights, len(observations.levels))
+    return totals / totals.sum()
 
 
 def _rounding(y: Vector) -> Measure | None:

@@ -18,13 +18,21 @@ class Line(NamedTuple):
 
 def fitted_survival(response: PlottedResponse, one: Distribution) -> Line:
     """One row's survival function, with an upright step at each point mass."""
+    points = survival_points(response, one)
+    return Line(response.scale.place(np.repeat(points, 2)), survival_heights(one, points))
+
+
+def survival_points(response: PlottedResponse, one: Distribution) -> Vector:
     measure, scale = response.measure, response.scale
     points = np.concatenate([scale.grid(CURVE_POINTS), one.ppf(CURVE_LEVELS)])
     points = measure.nearest(points[(points >= scale.low) & (points <= scale.high)])
-    points = np.union1d(points, [scale.low, scale.high, *measure.atoms])
+    return np.union1d(points, [scale.low, scale.high, *measure.atoms])
+
+
+def survival_heights(one: Distribution, points: Vector) -> Vector:
+    """The survival just before each point, and then at it."""
     after = one.sf(points)
-    heights = np.column_stack([after + one.mass(points), after]).ravel()
-    return Line(scale.place(np.repeat(points, 2)), heights)
+    return np.column_stack([after + one.mass(points), after]).ravel()
 
 
 def estimated_survival(response: PlottedResponse, estimate: Empirical, at_entry: float) -> Line:

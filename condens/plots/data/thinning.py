@@ -6,9 +6,9 @@ from condens.seeds import stream
 MOST_POINTS = 5000
 
 
-def thinned(rows: Vector) -> tuple[Vector, str]:
+def thinned(rows: Vector, most: int = MOST_POINTS) -> tuple[Vector, str]:
     """All these rows' positions; or a random few of them, and a note that says so."""
-    if len(rows) <= MOST_POINTS:
+    if len(rows) <= most:
         return rows, ""
-    chosen = stream(0, "plotted rows").choice(rows, MOST_POINTS, replace=False)
-    return chosen, f"A random {MOST_POINTS:,} of {len(rows):,} rows are shown."
+    chosen = stream(0, "plotted rows").choice(rows, most, replace=False)
+    return chosen, f"A random {most:,} of {len(rows):,} rows are shown."

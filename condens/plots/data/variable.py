@@ -16,12 +16,16 @@ from condens.formula import Frame
 from condens.formula.columns import as_factor, as_numbers, content_of, kind_of, level_label, plain
 from condens.formula.variables import levels_of
 from condens.plots.data.ranges import is_skewed
-from condens.plots.drawing.axis import AxisScale
+from condens.plots.drawing.axis import MANY_LEVELS, AxisScale
 from condens.plots.drawing.curves import FEW_VALUES
+from condens.plots.drawing.panels import ONE_PANEL_AXIS
 
 GRID_POINTS = 200
+COARSE_GRID_POINTS = 50
 # A plot that chooses its own x does so among this many columns.
 MOST_CANDIDATES = 50
+# Rows along a column of many values are cut into groups of at least this many, and at most so many.
+ROWS_A_GROUP, MOST_GROUPS = 40, 12
 
 
 class DistinctPositions(NamedTuple):
@@ -70,6 +74,19 @@ class PlottedVariable:
         continuous = content_of(given) == "number" and not few and not any(is_factor_term)
         return cls(given, as_numbers(column), weights, continuous=continuous)
 
+    @property
+    def name(self) -> str:
+        return str(self.column.name)
+
+    def take(self, rows: Vector) -> PlottedVariable:
+        """Some of the rows, with the levels of all."""
+        column, positions, weights = (
+            self.column.iloc[rows],
+            self.positions[rows],
+            self.weights[rows],
+        )
+        return replace(self, column=column, positions=positions, weights=weights)
+
     @cached_property
     def _distinct(self) -> DistinctPositions:
         rows = np.flatnonzero(np.isfinite(self.positions))
@@ -106,8 +123,34 @@ class PlottedVariable:
             return float(min(np.diff(positions), default=1))
         return 0.0
 
+    def groups(self, among: Vector | bool = True) -> list[Vector]:
+        """The rows at each of a few values, or else in each of some ranges of equal count."""
+        rows = np.flatnonzero(np.isfinite(self.positions) & among)
+        labels = self.positions[rows]
+        if len(rows) and not self.gap:
+            count = int(np.clip(len(rows) // ROWS_A_GROUP, 2, MOST_GROUPS))
+            labels = np.searchsorted(np.quantile(labels, np.arange(1, count) / count), labels)
+        return [rows[labels == label] for label in np.unique(labels)]
+
+    def medians(self, groups: Sequence[Vector]) -> Vector:
+        return np.array([np.median(self.positions[rows]) for rows in groups])
+
+    def laid_out(self, positions: Vector, effects: Vector) -> AxisScale:
+        """The axis for drawing some `effects` at these positions.
+
+        Levels run up the panel if they are many, or too long to stand side by side. Many that have
+        no order of their own are sorted, with the greatest effect at the top.
+        """
+        scale, count = self.scale(), len(self.levels)
+        if count > MANY_LEVELS and kind_of(plain(self.column)) == "factor":
+            means = pd.Series(effects).groupby(positions.astype(int)).mean().reindex(range(count))
+            return scale.stood_up(np.argsort(means.fillna(-np.inf).to_numpy(), kind="stable"))
+        if count and scale.labels_across(ONE_PANEL_AXIS) is None:
+            return scale.stood_up(np.arange(count)[::-1])
+        return scale
+
     def scale(self) -> AxisScale:
-        name = str(self.column.name)
+        name = self.name
         if self.levels:
             return AxisScale.of_levels(name, self.levels)
         positions = self._distinct.positions
@@ -125,13 +168,21 @@ class PlottedVariable:
             whole=bool((positions % 1 == 0).all()),
         )
 
-    def grid(self) -> tuple[Any, Vector]:
-        """Values that span the column, and their positions."""
-        even = self.scale().grid(GRID_POINTS)
-        if self.continuous:
-            return even, even
+    def grid(self, coarse: bool = False) -> tuple[Any, Vector]:
+        """Values that span the column, and their positions.
+
+        Half of a `coarse` grid is at the column's quantiles, so that it has detail where rows are.
+        """
+        size = COARSE_GRID_POINTS if coarse else GRID_POINTS
+        points = self.scale().grid(size // 2 if coarse else size)
+        if coarse:
+            quantiles = np.nanquantile(self.positions, np.linspace(0, 1, size // 2))
+            points = np.union1d(points[1:-1], quantiles)
         positions, rows, _ = self._distinct
-        if len(positions) > GRID_POINTS and not self.levels:
-            kept = np.unique(np.searchsorted(positions, even).clip(max=len(positions) - 1))
+        if self.continuous:
+            points = np.unique(points.clip(positions[0], positions[-1]))
+            return points, points
+        if len(positions) > size and not self.levels:
+            kept = np.unique(np.searchsorted(positions, points).clip(max=len(positions) - 1))
             positions, rows = positions[kept], rows[kept]
         return self.column.array.take(rows), positions

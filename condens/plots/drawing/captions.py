@@ -11,11 +11,12 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.text import Annotation
-from matplotlib.transforms import Bbox
+from matplotlib.transforms import Bbox, ScaledTranslation
 
 from condens.plots.drawing.panels import size_of
 from condens.plots.drawing.style import DARK_GREY, POINTS_AN_INCH, SMALL_FONT
 from condens.plots.drawing.text import literal, text_width, wrapped
+from condens.plots.drawing.ticks import TickThinner
 
 LINE_INCHES = 1.5 * SMALL_FONT / POINTS_AN_INCH
 # The most of the panels' height that a legend or a footnote may take.
@@ -51,8 +52,10 @@ class LegendSpace(Artist):
         return _height_only(shown.get_window_extent(renderer), self._ax)
 
 
-def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) -> None:
-    """Put a legend above the panels, where it can hide no curve."""
+def legend(
+    axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str], by_rows: bool = False
+) -> None:
+    """Put a legend above the panels and their titles, where it can hide no curve."""
     width = size_of(*axes).width
     characters = max(int(16 * width) - 8, SHORTEST_LINE)
     # matplotlib drops a label that starts with an underscore.
@@ -61,13 +64,22 @@ def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) 
     columns = max(1, int(width / (max(map(text_width, labels)) + HANDLE_INCHES)))
     rows = math.ceil(len(labels) / columns)
     _make_room(axes, lines_above=rows + "".join(labels).count("\n"))
+    columns = math.ceil(len(labels) / rows)
+    if by_rows:
+        # matplotlib fills one column after another.
+        order = sorted(range(len(labels)), key=lambda k: k % columns)
+        handles, labels = [handles[k] for k in order], [labels[k] for k in order]
     first = axes[0]
+    titles = [title for ax in axes if (title := ax.get_title("left"))]
+    title_lines = max((title.count("\n") + 1.5 for title in titles), default=0)
+    above_titles = ScaledTranslation(0, title_lines * LINE_INCHES, first.figure.dpi_scale_trans)
     drawn = first.legend(
         handles,
         labels,
         loc="lower left",
         bbox_to_anchor=(0, 1.02),
-        ncols=math.ceil(len(labels) / rows),
+        bbox_transform=first.transAxes + above_titles,
+        ncols=columns,
         frameon=False,
         fontsize=SMALL_FONT,
         borderaxespad=0,
@@ -80,10 +92,13 @@ def legend(axes: Sequence[Axes], handles: Sequence[Any], labels: Sequence[str]) 
 
 
 def finish(axes: Sequence[Axes], notes: Sequence[str] = ()) -> Any:
-    """Write the notes under the panels, and return the one Axes or else their figure.
+    """Keep tick labels apart, write the notes, and return the one Axes or else their figure.
 
     An empty note is skipped, and a repeated one is written once.
     """
+    for ax in axes:
+        for each in (ax, *ax.child_axes):
+            each.add_artist(TickThinner(each))
     text = " ".join(dict.fromkeys(note for note in notes if note))
     if text:
         _footnote(axes, text)

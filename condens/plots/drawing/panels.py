@@ -10,17 +10,24 @@ from matplotlib.gridspec import GridSpec
 from matplotlib.transforms import Bbox
 
 from condens.errors import InputError
+from condens.plots.drawing.text import literal, wrapped
 
 
 class Inches(NamedTuple):
     width: float
     height: float
 
+    def plus(self, more: "Inches") -> "Inches":
+        return Inches(self.width + more.width, self.height + more.height)
+
 
 ONE_PANEL = Inches(6.4, 4.4)
+# The width of its Axes, until the figure is laid out.
+ONE_PANEL_AXIS = 4.9
 EACH_OF_SEVERAL = Inches(3.3, 2.9)
 # What a figure of several panels adds to their width and height, in inches.
 BORDER = 0.4
+TITLE_CHARACTERS_AN_INCH = 13
 
 
 def size_of(*axes: Axes) -> Inches:
@@ -28,6 +35,12 @@ def size_of(*axes: Axes) -> Inches:
     box = Bbox.union([ax.get_window_extent() for ax in axes])
     dpi = axes[0].figure.dpi
     return Inches(box.width / dpi, box.height / dpi)
+
+
+def set_title(ax: Axes, title: str, pad: float | None = None) -> None:
+    """Name a panel, in lines no wider than it is, and `pad` points above it."""
+    characters = int(TITLE_CHARACTERS_AN_INCH * size_of(ax).width) + 1
+    ax.set_title(literal(wrapped(title, characters)), loc="left", size="medium", pad=pad)
 
 
 def panels(

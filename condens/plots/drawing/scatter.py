@@ -17,25 +17,33 @@ CENSORED = {
     "^": "An upward triangle is censored: its value lies above.",
     "v": "A downward triangle is censored: its value lies below.",
     "|": "An upright line spans a value known only to an interval.",
+    ">": "A triangle that points right is censored: its value is larger.",
+    "<": "A triangle that points left is censored: its value is smaller.",
+    "_": "A level line spans a value known only to an interval.",
 }
 
 
 @dataclass(frozen=True)
 class Scatter:
-    """If the rows are censored, `bounds` has each one's two limits on y."""
+    """If the rows are censored, `bounds` has each one's two limits on y.
+
+    If they are drawn `sideways`, y runs across the panel.
+    """
 
     x: Vector
     y: Vector
     weights: Vector
     bounds: Matrix | None = None
+    sideways: bool = False
 
     @property
     def markers(self) -> Vector:
-        """A dot for a value, a triangle that points to an open end, or "|" for an interval."""
+        """A dot for a value, a triangle that points to an open end, or a line for an interval."""
         if self.bounds is None:
             return np.full(len(self.x), "o")
         lower, upper = self.bounds.T
-        return np.select([lower == upper, upper == np.inf, lower == -np.inf], [*"o^v"], "|")
+        *marks, line = list("o><_" if self.sideways else "o^v|")
+        return np.select([lower == upper, upper == np.inf, lower == -np.inf], marks, line)
 
     @property
     def censoring_notes(self) -> list[str]:
@@ -56,12 +64,23 @@ def draw_scatter(ax: Axes, scatter: Scatter) -> None:
     for marker in np.unique(markers).tolist():
         rows = markers == marker
         x, y = scatter.x[rows], scatter.y[rows]
+        if scatter.sideways:
+            x, y = y, x
         if marker == "o":
             ax.scatter(x, y, areas[rows], color=DARK_GREY, alpha=alpha, linewidths=0, **style)
-        elif marker == "|":
+        elif marker in "|_":
             assert scatter.bounds is not None
             lower, upper = scatter.bounds[rows].T
-            ax.vlines(x, lower, upper, color=DARK_GREY, alpha=alpha / 2, linewidth=0.8, **style)
+            lines = ax.hlines if scatter.sideways else ax.vlines
+            lines(
+                scatter.x[rows],
+                lower,
+                upper,
+                color=DARK_GREY,
+                alpha=alpha / 2,
+                linewidth=0.8,
+                **style,
+            )
         else:
             hollow: dict[str, Any] = {"facecolors": "none", "edgecolors": RED, "linewidths": 0.6}
             ax.scatter(x, y, 1.5 * areas[rows], marker=marker, alpha=1.5 * alpha, **hollow, **style)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
-from condens.arrays import Vector
+from condens.arrays import Matrix, Vector
 from condens.plots.drawing.style import PALE
 
 # The gap on each side of a discrete value's bar, as a fraction of its bin.
@@ -24,6 +24,8 @@ class DensityShape:
         The values that are drawn with their own probability, and those probabilities.
     peak
         The height to leave room for. A pole rises above it.
+    height_limits, mass_limits
+        The lower and upper confidence limits of the heights and of the masses, if there are any.
     """
 
     points: Vector
@@ -31,6 +33,8 @@ class DensityShape:
     stems: Vector
     masses: Vector
     peak: float
+    height_limits: Matrix | None = None
+    mass_limits: Matrix | None = None
 
     @property
     def has_curve(self) -> bool:

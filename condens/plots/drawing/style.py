@@ -15,6 +15,9 @@ GRID = "#EEEEEE"
 # The curve that some rows give without a model.
 ESTIMATE_STYLE: dict[str, Any] = {"color": "#B0B0B0", "linewidth": 2.2}
 
+# The opacity of a band around a curve.
+BAND_ALPHA = 0.15
+
 SMALL_FONT = 8.0
 POINTS_AN_INCH = 72
 
