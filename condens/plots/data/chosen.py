@@ -13,7 +13,6 @@ import pandas as pd
 from condens.arrays import Vector
 from condens.distributions import Distribution
 from condens.distributions.concatenated import Concatenated
-from condens.distributions.mixture import Mixture
 from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.base import Model
@@ -24,6 +23,7 @@ from condens.plots.data.notes import held_note, median_trials_note, trials_note,
 from condens.plots.data.others import Others, check_has_average_density, with_typical_trials
 from condens.plots.data.sweep import Sweep
 from condens.plots.drawing.style import COLOURS
+from condens.prediction.averaging import average_of_copies
 from condens.prediction.predictions import Predictions
 
 MOST_ROWS = len(COLOURS)
@@ -112,7 +112,9 @@ class ChosenRows:
         frames = [others.averaged_rows(members, None, CURVE_COST) for members in masks]
 
         def predict(fit: Model) -> Distribution:
-            return _joined([_average(fit, rows) for rows in frames])
+            return _joined(
+                [average_of_copies(Predictions(fit, rows), len(rows)) for rows in frames]
+            )
 
         return cls(model, predict, list(others.groups), others.note(None, frames))
 
@@ -143,13 +145,6 @@ class ChosenRows:
         """The distributions one by one, from the model or else from one of its refits."""
         whole = self.distribution if fit is None or fit is self.model else self.predict(fit)
         return [whole[k] for k in range(len(self.labels))]
-
-
-def _average(model: Model, rows: Frame) -> Distribution:
-    weights = rows.observations.weights
-    return Mixture(
-        model.distribution(rows), np.arange(len(rows))[None], weights[None] / weights.sum()
-    )
 
 
 def _joined(parts: list[Distribution]) -> Distribution:

@@ -19,7 +19,7 @@ from condens.plots.data.others import Others, with_typical_trials
 from condens.plots.data.response import plotted_responses
 from condens.plots.data.variable import MOST_CANDIDATES, PlottedVariable
 from condens.plots.drawing.axis import AxisScale
-from condens.prediction.averaging import averaged, with_values
+from condens.prediction.averaging import average_of_copies, with_values
 from condens.prediction.predictions import Predictions
 
 # To choose x, each column is tried at these quantiles, with the response cut into this many cells.
@@ -52,8 +52,12 @@ class Profile:
     def distribution(self, model: Model) -> Distribution:
         """A distribution for each of the values, from the fit or one of its refits."""
         if self.is_averaged:
-            return averaged(Predictions(model, self.rows), self.variable.name, self.values)
+            return average_of_copies(Predictions(model, self._copies), len(self.rows))
         return model.distribution(self.rows)
+
+    @cached_property
+    def _copies(self) -> Frame:
+        return with_values(self.rows, self.variable.name, self.values)
 
     def observed_groups(self) -> list[Vector]:
         """Groups along x of the rows whose response is known; none if it could be censored."""
@@ -70,7 +74,7 @@ class Profile:
         """The mean exposure, or number of trials, behind each of those distributions."""
         if not self.is_averaged:
             return self.rows.observations.exposure
-        each = with_values(self.rows, self.variable.name, self.values).observations.exposure
+        each = self._copies.observations.exposure
         return np.average(each.reshape(len(self.values), -1), 1, self.rows.observations.weights)
 
 
