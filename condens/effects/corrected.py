@@ -13,7 +13,7 @@ from condens.distributions import Distribution
 from condens.effects import estimates
 from condens.effects.arm import Arm
 from condens.effects.covariates import Covariates
-from condens.effects.estimates import Estimates
+from condens.effects.estimates import ArmEstimates
 from condens.effects.held_out import HeldOut
 from condens.effects.outcomes import CensoredOutcomes, Outcomes, Paired
 from condens.effects.request import Question
@@ -63,7 +63,7 @@ class Correction:
     subgroups: Mapping[str, Vector]
 
     def figures(self) -> Iterator[Array]:
-        """For each subgroup, `Estimates.figures` by values by points."""
+        """For each subgroup, `ArmEstimates.figures` by values by points."""
         notes: dict[str, list[str]] = {}
         for subgroup, within in self.subgroups.items():
             resampling = self._resampling.take(within)
@@ -117,12 +117,12 @@ class Correction:
             frames = [each.with_exposure(None) for each in frames]
         return Covariates.of(frames, self._resampling, arms, subgroups, seed)
 
-    def _estimates(self, k: int, subgroup: str, notes: dict[str, list[str]]) -> Estimates:
+    def _estimates(self, k: int, subgroup: str, notes: dict[str, list[str]]) -> ArmEstimates:
         """Those of one arm in one subgroup. Its name joins each of the `notes` that applies."""
         within, question = self.subgroups[subgroup], self.question
         resampling, members = self._resampling.take(within), self.arms[within] == k
         if resampling.draws[members].sum() < LEAST_ROWS:
-            found = Estimates.unknown(len(question.points), len(members))
+            found = ArmEstimates.unknown(len(question.points), len(members))
             remarks = [f"there are under {LEAST_ROWS} rows, so no estimate. Merge rare values."]
         else:
             basis, propensity = self._covariates.basis, self._covariates.propensities[:, k]
@@ -146,7 +146,7 @@ class Correction:
         return found
 
 
-def _of_type(outcomes: Outcomes, question: Question) -> Estimates:
+def _of_type(outcomes: Outcomes, question: Question) -> ArmEstimates:
     arm, points, conf = outcomes.arm, question.points, question.conf
     match question.type:
         case "median" | "quantile":
@@ -169,7 +169,7 @@ def _of_type(outcomes: Outcomes, question: Question) -> Estimates:
     return (estimates.of_probabilities if is_binary else estimates.of_means)(arm, means, conf)
 
 
-def _remarks(outcomes: Outcomes, question: Question, found: Estimates) -> Iterator[str]:
+def _remarks(outcomes: Outcomes, question: Question, found: ArmEstimates) -> Iterator[str]:
     arm, type = outcomes.arm, question.type
     unmatched = arm.resampling.mean(arm.propensity < LEAST_PROPENSITY * arm.proportion)
     if unmatched > MOST_UNMATCHED:

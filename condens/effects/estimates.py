@@ -24,7 +24,7 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Estimates:
+class ArmEstimates:
     """One figure for each point of ``at=``. `scores` are points by rows, as in `Arm.scores`."""
 
     estimate: Vector
@@ -34,7 +34,7 @@ class Estimates:
     scores: Matrix
 
     @classmethod
-    def unknown(cls, n_points: int, n_rows: int) -> Estimates:
+    def unknown(cls, n_points: int, n_rows: int) -> ArmEstimates:
         nans = np.full(n_points, np.nan)
         return cls(nans, nans, nans, nans, np.broadcast_to(np.nan, (n_points, n_rows)))
 
@@ -42,7 +42,7 @@ class Estimates:
     def figures(self) -> Matrix:
         return np.array([self.estimate, self.se, self.lower, self.upper])
 
-    def minus(self, other: Estimates, resampling: Resampling) -> Estimates:
+    def minus(self, other: ArmEstimates, resampling: Resampling) -> ArmEstimates:
         """The difference, with limits by the method of variance estimates recovery.
 
         That combines each side's own limits, so their skewness carries over. For two probabilities
@@ -60,19 +60,19 @@ class Estimates:
         estimate = self.estimate - other.estimate
         lower = estimate - combined(self.estimate - self.lower, other.upper - other.estimate)
         upper = estimate + combined(self.upper - self.estimate, other.estimate - other.lower)
-        return Estimates(estimate, combined(self.se, other.se), lower, upper, scores)
+        return ArmEstimates(estimate, combined(self.se, other.se), lower, upper, scores)
 
 
-def of_means(arm: Arm, paired: Paired, conf: float) -> Estimates:
+def of_means(arm: Arm, paired: Paired, conf: float) -> ArmEstimates:
     """Student's interval. A mean that the model makes infinite in any row is infinite."""
     estimate, scores = arm.estimate(*paired), arm.scores(*paired)
     estimate[(paired.predicted == np.inf).any(axis=1)] = np.inf
     se = _errors(scores, arm.resampling) if np.isfinite(arm.df) else np.full(len(scores), np.nan)
     margin = _critical_value(arm, conf) * se
-    return Estimates(estimate, se, estimate - margin, estimate + margin, scores)
+    return ArmEstimates(estimate, se, estimate - margin, estimate + margin, scores)
 
 
-def of_probabilities(arm: Arm, paired: Paired, conf: float) -> Estimates:
+def of_probabilities(arm: Arm, paired: Paired, conf: float) -> ArmEstimates:
     """Wilson's interval, for as many independent rows as would give the standard error."""
     means = of_means(arm, paired, conf)
     p = means.estimate.clip(0, 1)
@@ -83,10 +83,10 @@ def of_probabilities(arm: Arm, paired: Paired, conf: float) -> Estimates:
     # Such as the CDF at the last level, on which the model and every row agree.
     is_certain = np.ptp(np.hstack(paired), axis=1) < ROUNDING
     lower, upper = np.where(is_certain, p, lower), np.where(is_certain, p, upper)
-    return Estimates(p, np.sqrt(p * (1 - p) / n), lower, upper, means.scores)
+    return ArmEstimates(p, np.sqrt(p * (1 - p) / n), lower, upper, means.scores)
 
 
-def of_quantiles(outcomes: Outcomes, levels: Vector, conf: float) -> Estimates:
+def of_quantiles(outcomes: Outcomes, levels: Vector, conf: float) -> ArmEstimates:
     """Woodruff's interval: the quantiles at the confidence limits of the CDF.
 
     A quantile is NaN if under one row is expected beyond it, or if follow-up ends before it.
@@ -101,7 +101,7 @@ def of_quantiles(outcomes: Outcomes, levels: Vector, conf: float) -> Estimates:
     lower, upper, low, high = quantiles(outcomes, shifted.ravel()).reshape(shifted.shape)
     se = (high - low) / (2 * t_of_se)
     estimate, se, lower, upper = np.where(is_seen, [estimate, se, lower, upper], np.nan)
-    return Estimates(estimate, se, lower, upper, -cdf.scores)
+    return ArmEstimates(estimate, se, lower, upper, -cdf.scores)
 
 
 def quantiles(outcomes: Outcomes, levels: Vector) -> Vector:

@@ -767,11 +767,24 @@ class Fit:
         Parameters
         ----------
         kind : str, optional
-            "tree", "quantiles", "density", "survival", "cdf", "heatmap", "diagnostics", "pit",
-            "qq", "worm", "pruning", "importance", "parameters", "contour", "simplex" or
-            "unexplained".
-        **options
-            `ax`, and the kind's own, which docs/plots.md lists.
+            By default, one that suits the fit.
+
+            - "tree": a tree's splits, with each leaf's distribution, rate or regression.
+            - "quantiles": quantile curves against the predictor ``x=``.
+            - "mean": the mean or rate against ``x=``, over the means of groups of rows.
+            - "probabilities": the stacked probabilities of a factor's levels against ``x=``.
+            - "parameters": the family's parameters against ``x=``.
+            - "heatmap": the density as colour, over ``x=`` and the response.
+            - "density", "cdf", "survival": the whole distribution of some rows.
+            - "effects": the table of `effects`, from the same arguments.
+            - "diagnostics", or its panels "pit", "qq" and "worm": residuals out of sample.
+            - "pruning": a tree's cross-validated loss at each size.
+            - "importance": the table of `importance`.
+            - "contour", "simplex": the joint density of two responses, or of three shares.
+            - "unexplained": where `ocde` gains over its instrument.
+        **options : dict
+            `ax`, the matplotlib Axes to draw in; and the kind's own, which docs/plots.md lists.
+            Curves take ``by=`` for one in each group, and after `bootstrap` they have bands.
 
         Returns
         -------

@@ -209,10 +209,15 @@ def _matern_distances(a: Matrix, b: Matrix) -> Matrix:
     return np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
 
 
-def invert_with_noise(covariance: Matrix, noise: float | Vector) -> tuple[Matrix, float]:
-    """The inverse and log determinant with `noise` on the diagonal. It overwrites `covariance`."""
+def root_with_noise(covariance: Matrix, noise: float | Vector) -> Matrix:
+    """The lower Cholesky factor with `noise` on the diagonal. It overwrites `covariance`."""
     covariance[np.diag_indices_from(covariance)] += noise
-    root = linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    return linalg.cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+
+
+def invert_with_noise(covariance: Matrix, noise: float | Vector) -> tuple[Matrix, float]:
+    """The inverse and the log determinant, from `root_with_noise`."""
+    root = root_with_noise(covariance, noise)
     log_det = 2 * float(np.log(np.diag(root)).sum())
     lower, _ = linalg.lapack.dpotri(root, lower=True, overwrite_c=True)
     inverse = lower + lower.T

@@ -7,10 +7,11 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from scipy import linalg
 
 from condens.arrays import Matrix, Vector, blocks
 from condens.learners.inputs import Inputs
-from condens.learners.kernel import Kernel
+from condens.learners.kernel import Kernel, root_with_noise
 from condens.learners.task import CrossFit, Task
 from condens.state import stored
 
@@ -49,7 +50,7 @@ class Uncertainty:
                     without = replace(whole, rows=whole.rows.take(others), weights=weights[others])
                     variances[fold.test] = without._variances(inputs.take(fold.test))
         else:
-            variances[rows] = 1 / np.diag(whole._precision) - kernel.noise / weights
+            variances[rows] = 1 / (whole._whitening**2).sum(axis=0) - kernel.noise / weights
         least_noise = LEAST_NOISE_FRACTION * float(np.median(variances))
         fitted = replace(whole, noise=max(kernel.noise, least_noise))
         return CrossFit(fitted, fitted._log_ratio(variances))
@@ -61,12 +62,18 @@ class Uncertainty:
         variances = self.kernel.variance(inputs)
         for block in blocks(len(inputs), ROWS_AT_ONCE):
             covariance = self.kernel.covariance(inputs.take(block), self.rows)
-            variances[block] -= (covariance @ self._precision * covariance).sum(axis=1)
+            variances[block] -= ((covariance @ self._whitening.T) ** 2).sum(axis=1)
         return variances
 
     @cached_property
-    def _precision(self) -> Matrix:
-        return self.kernel.precision(self.rows, self.weights)
+    def _whitening(self) -> Matrix:
+        """The inverse of the Cholesky factor of the rows' covariance.
+
+        With little noise, the covariance's own inverse would lose twice as many digits.
+        """
+        covariance = self.kernel.covariance(self.rows, self.rows)
+        root = root_with_noise(covariance, self.kernel.noise / self.weights)
+        return linalg.solve_triangular(root, np.eye(len(root)), lower=True)
 
     def _log_ratio(self, variances: Vector) -> Vector:
         return np.log1p(np.maximum(variances, 0) / self.noise) / 2

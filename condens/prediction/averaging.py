@@ -28,11 +28,6 @@ def with_values(frame: Frame, name: str, values: Any) -> Frame:
     return copies.with_exposure(changed.observations.given_exposure)
 
 
-def averaged(rows: Predictions, name: str, values: Any) -> Distribution:
-    """For each of the values, the weighted average of the rows' distributions at that value."""
-    return average_of_copies(replace(rows, frame=with_values(rows.frame, name, values)), len(rows))
-
-
 def average_of_copies(copies: Predictions, n_rows: int) -> Distribution:
     """The weighted average of each run of `n_rows` distributions."""
     weights = copies.observations.weights.reshape(-1, n_rows)
