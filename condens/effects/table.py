@@ -15,9 +15,9 @@ from condens.effects.treatment import DEFAULT_QUANTILES, Treatment
 from condens.effects.uncorrected import uncorrected
 from condens.errors import InputError, check_choice, warn
 from condens.evaluation.groups import condition, group_values, groups
-from condens.formula import RowArguments
 from condens.formula.tables import as_table
 from condens.models.base import Model
+from condens.prediction.averaging import rows_to_average
 from condens.prediction.bootstrap import Bootstrap
 from condens.prediction.predictions import Predictions
 
@@ -112,15 +112,9 @@ def _rows_and_treatment(
         treatment = Treatment.of(model.rows, x, values, quantiles)
     table = None if newdata is None else as_table(newdata)
     has_x = table is None or x in table
-    if table is not None and not len(table):
-        raise InputError("newdata has no rows.")
     if table is not None and not has_x and treatment is not None:
         table = table.assign(**{x: treatment.values.array[[0] * len(table)]})
-    if table is None or set(model.design.response.variables) <= set(table):
-        rows = Predictions.to_judge(model, table, out_of_sample=False, margin=margin)
-    else:
-        rows = Predictions.of(model, table, response=False, margin=margin)
-        rows = rows.sampled_as(RowArguments())
+    rows = rows_to_average(model, table, margin)
     rows.warn_of_unknown_trials()
     if treatment is None:
         treatment = Treatment.of(rows.frame, x, values, quantiles)

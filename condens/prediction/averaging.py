@@ -8,8 +8,21 @@ import pandas as pd
 
 from condens.distributions import Distribution
 from condens.distributions.mixture import Mixture
-from condens.formula import Frame
+from condens.errors import InputError
+from condens.formula import Frame, RowArguments
+from condens.formula.tables import as_table
+from condens.models.base import Model
 from condens.prediction.predictions import Predictions
+
+
+def rows_to_average(model: Model, newdata: Any, margin: str | int | None = None) -> Predictions:
+    """The training rows; or new ones, with any response, weights, groups and times they have."""
+    table = None if newdata is None else as_table(newdata)
+    if table is not None and not len(table):
+        raise InputError("newdata has no rows.")
+    if table is None or set(model.design.response.variables) <= set(table.columns):
+        return Predictions.to_judge(model, table, out_of_sample=False, margin=margin)
+    return Predictions.of(model, table, response=False, margin=margin).sampled_as(RowArguments())
 
 
 def with_values(frame: Frame, name: str, values: Any) -> Frame:

@@ -14,14 +14,12 @@ from condens.distributions import Distribution
 from condens.errors import InputError, check_choice
 from condens.evaluation.groups import condition, group_values, groups
 from condens.formula import Design, Frame
-from condens.formula.tables import as_table
 from condens.models.base import Model
 from condens.plots.data.notes import held_note, trials_note
 from condens.plots.data.thinning import thinned
 from condens.plots.data.variable import PlottedVariable
 from condens.plots.drawing.style import COLOURS
-from condens.prediction.averaging import with_values
-from condens.prediction.predictions import Predictions
+from condens.prediction.averaging import rows_to_average, with_values
 
 MOST_GROUPS = len(COLOURS)
 # An averaged curve predicts many rows at each of its points, and so makes at most this many
@@ -67,7 +65,7 @@ class Others:
         _check_hold(design, hold, by_column)
         if not isinstance(average, bool):
             raise InputError(f"average must be True or False, not {average!r:.40}.")
-        observed = _observed_rows(model, newdata)
+        observed = rows_to_average(model, newdata).frame
         masks = _group_masks(observed, by, training=newdata is None)
         if by is not None and by_column is None and not average:
             raise InputError(
@@ -195,18 +193,6 @@ def _check_hold(design: Design, hold: Any, by: str | None) -> None:
         check_choice("hold", name, design.variables)
     if by in hold:
         raise InputError(f'"{by}" cannot be in both by= and hold=. Leave it out of one.')
-
-
-def _observed_rows(model: Model, newdata: Any) -> Frame:
-    """The training rows, or new ones: with their response and weights, if they have a response."""
-    if newdata is None:
-        return model.rows
-    table = as_table(newdata)
-    if not len(table):
-        raise InputError("newdata has no rows.")
-    if set(model.design.response.variables) <= set(table.columns):
-        return Predictions.to_judge(model, table).frame
-    return Predictions.of(model, table, response=False).frame
 
 
 def _group_masks(frame: Frame, by: Any, training: bool) -> dict[str, Vector]:
