@@ -25,7 +25,18 @@ from condens.state import stored
 
 @stored("tree_fit")
 class TreeFit(Fit):
-    """A fitted CADET tree."""
+    """A fitted CADET tree, as `cadet` returns it. It has every method of `Fit`, and these too.
+
+    See Also
+    --------
+    Fit : What every fitted model can do.
+
+    Examples
+    --------
+    >>> from condens import TreeFit, cadet
+    >>> isinstance(cadet("y ~ 1", {"y": [1.0, 2.0, 6.0]}), TreeFit)
+    True
+    """
 
     _model: Cadet
 
@@ -347,7 +358,7 @@ class TreeFit(Fit):
         See Also
         --------
         leaves : The same rules in words, with each leaf's estimates.
-        predict : The same values in Python.
+        Fit.predict : The same values in Python.
 
         Examples
         --------
