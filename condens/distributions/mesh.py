@@ -8,6 +8,7 @@ import numpy as np
 
 from condens.arrays import Matrix
 from condens.distributions.base import Distribution
+from condens.distributions.distinct import distinct_rows
 
 # The mesh leaves out this much of each unbounded tail.
 TAIL = 1e-9
@@ -43,6 +44,11 @@ class Mesh:
     @classmethod
     def of(cls, distribution: Distribution, rounds: int = 4) -> Mesh:
         """Cut ordered distributions into 56 cells, and 36 more for each round."""
+        first, position = distinct_rows(distribution)
+        if len(first) < len(distribution):
+            shared = cls.of(distribution[first], rounds)
+            matrices = shared.atoms, shared.atom_masses, shared.edges, shared.below
+            return cls(distribution, *(each[:, position] for each in matrices))
         measure = distribution.measure
         edges = spanning_quantiles(distribution)
         listed = False

@@ -8,8 +8,6 @@ from condens.distributions.mesh import LONGEST_LISTED_LATTICE, TAIL, Mesh
 
 Region = list[tuple[float, float]]
 
-# The number of points at which one row is evaluated, for callers that work in chunks.
-POINTS = 512
 # The mesh is refined this many times, each time in this many cells about a region's ends or a peak.
 ROUNDS, CELLS_A_ROUND = 8, 8
 # Above this level the tails that the mesh leaves out would matter.

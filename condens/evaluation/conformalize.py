@@ -1,11 +1,13 @@
 """Conformal scores of a model on rows that it has not seen."""
 
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 import numpy as np
 
-from condens.arrays import Vector
+from condens.arrays import Rows, Vector
 from condens.distributions import regions
+from condens.distributions.distinct import in_distinct_rows
 from condens.errors import InputError, warn
 from condens.evaluation.groups import MOST_VALUES
 from condens.evaluation.judged_rows import judged_rows
@@ -16,7 +18,7 @@ from condens.formula.level_matching import level_positions
 from condens.formula.reading import column_type, read_column
 from condens.formula.tables import require_columns
 from condens.formula.variables import levels_of
-from condens.metrics.conformal import Conformal, ConformalGroups, conformity_scores
+from condens.metrics.conformal import Conformal, ConformalGroups, nearer_tails
 from condens.models.base import Model
 from condens.prediction.predictions import Predictions
 from condens.resampling.sampling import numbered
@@ -51,26 +53,34 @@ def conformalize(
         )
     _check_like_new_rows(model, frame)
     whole = _weighting(frame, rows.weights)
-    scores = [_scores(each) for each in predictions.scalars()]
+    scores = [_scores(each, whole) for each in predictions.scalars()]
     if by is None:
-        return tuple(Conformal(*each, **whole) for each in scores)
+        return tuple(scores)
 
     levels, masks = _groups(frame, by)
     weightings = [_weighting(frame.take(mask), rows.weights) for mask in masks]
     _check_units(by, weightings)
     found = []
-    for tails, entries in scores:
-        pairs = zip(masks, weightings, strict=True)
-        within = tuple(Conformal(tails[mask], entries[mask], **each) for mask, each in pairs)
+    for each in scores:
+        within = tuple(map(partial(_of_rows, each), masks, weightings))
         groups = ConformalGroups(by, column_type(frame.table[by]), levels, within)
-        found.append(Conformal(tails, entries, **whole, by=groups))
+        found.append(_of_rows(each, slice(None), whole | {"by": groups}))
     return tuple(found)
 
 
-def _scores(predictions: Predictions) -> tuple[Vector, Vector]:
+def _scores(predictions: Predictions, weighting: dict[str, Any]) -> Conformal:
+    @cache
+    def entries() -> Vector:
+        return predictions.by_row(
+            lambda part, observed: in_distinct_rows(regions.entry_level, part, observed.y)
+        )
+
     predictions.need_order("conformalize()")
-    tails, entries = predictions.by_row(conformity_scores, shape=(2,), points=regions.POINTS).T
-    return tails.copy(), entries.copy()
+    return Conformal(predictions.by_row(nearer_tails), cast(Vector, entries), **weighting)
+
+
+def _of_rows(scores: Conformal, rows: Rows, fields: dict[str, Any]) -> Conformal:
+    return Conformal(scores.tails[rows], cast(Vector, lambda: scores.entries[rows]), **fields)
 
 
 def _groups(frame: Frame, by: Any) -> tuple[tuple[str, ...], list[Vector]]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
+from condens.distributions.distinct import in_distinct_rows
 from condens.distributions.mesh import CELLS_A_ROUND, Mesh, spanning_quantiles
 from condens.metrics.quadrature import FEJER, PanelIntegrals, integrate
 from condens.observations import Observations
@@ -34,7 +35,7 @@ FAINT_REACH, FAINT_SQUARE = 1e-6, 0.01
 
 def cde_loss(distribution: Distribution, observations: Observations) -> Vector:
     """Return the integral of f**2, less 2 f(y). Probabilities are summed, not integrated."""
-    square = _integral_of_square(distribution)
+    square = in_distinct_rows(_integral_of_square, distribution)
     return square - 2 * np.where(np.isinf(square), 0, distribution.pdf(observations.y))
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from condens.arrays import Matrix, Vector
+from condens.arrays import Vector
 from condens.distributions import Distribution, regions
 from condens.errors import warn
 from condens.observations import Observations
@@ -17,11 +19,10 @@ SLACK = 1e-9
 RANK_TOLERANCE = 1e-12
 
 
-def conformity_scores(distribution: Distribution, observations: Observations) -> Matrix:
-    """Return each row's `tails` and `entries`, as `Conformal` defines them, in two columns."""
+def nearer_tails(distribution: Distribution, observations: Observations) -> Vector:
+    """Return the `tails` of `Conformal`."""
     (_, at_or_above), (at_or_below, _) = distribution.pit_bounds(observations)
-    tails = np.minimum(at_or_below, at_or_above)
-    return np.column_stack([tails, regions.entry_level(distribution, observations.y)])
+    return np.minimum(at_or_below, at_or_above)
 
 
 @stored("conformal")
@@ -34,7 +35,8 @@ class Conformal:
         The smaller of P(Y <= y) and P(Y >= y): the largest tail that an interval can leave out
         on each side and still hold y.
     entries
-        The level above which the highest-density region holds y.
+        The level above which the highest-density region holds y. These are dear, so a function
+        may stand for them until they are read: for a region, or to be saved or pickled.
     weights
         The rows' weights. The rows of a group share the weight of one.
     weights_column, new_weight
@@ -53,6 +55,10 @@ class Conformal:
     unit: str
     n_units: int
     by: ConformalGroups | None = None
+
+    def __getattribute__(self, name: str) -> Any:
+        value = super().__getattribute__(name)
+        return value() if name == "entries" and callable(value) else value
 
     @property
     def columns(self) -> list[str]:
@@ -92,7 +98,7 @@ class Conformal:
         if not whole_line.any():
             return
         needed = int(np.ceil(level / (1 - level) - SLACK))
-        if not np.isinf(self._quantiles(self.entries, level, new_weights[whole_line])).any():
+        if not np.isinf(self._quantiles(self.tails, level, new_weights[whole_line])).any():
             cause = "the model gave too many of its rows almost no probability; try another model"
         elif self.n_units < needed:
             cause = f"that needs at least {needed:,} {self.unit}, and it had {self.n_units:,}"

@@ -101,7 +101,6 @@ RULES = {
     "cde": ScoringRule(
         cde_loss,
         takes_factor=True,
-        points=256,
         why_infinite="whose density has a pole too steep to square",
     ),
     "pinball": ScoringRule(pinball_loss, options=("at",), at="levels", points=32),

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 from condens.arrays import Array, Matrix
 from condens.distributions import Distribution, regions
+from condens.distributions.distinct import in_distinct_rows
 from condens.errors import InputError, check_choice, warn
 from condens.formula.evaluate import evaluate
 from condens.formula.level_matching import level_positions
@@ -287,11 +287,16 @@ def _hdr(predictions: Predictions, request: Request) -> pd.Series:
         levels = conformal_levels(request.conformal, predictions, request.level)
     found = np.full(len(predictions), np.nan, object)
     for level, rows, part in predictions.by_value(levels):
-        chunks = (regions.highest_density(each, level) for _, each in part.chunks(regions.POINTS))
-        found[rows] = np.fromiter(chain.from_iterable(chunks), object)
+        chunks = (in_distinct_rows(partial(_regions, level), each) for _, each in part.chunks())
+        # The rows of a leaf each get a list of their own.
+        found[rows] = np.fromiter((list(region) for chunk in chunks for region in chunk), object)
     if predictions.unpredicted is not None:
         found[predictions.unpredicted] = np.nan
     return pd.Series(found, index=predictions.frame.index, name="hdr", dtype=object)
+
+
+def _regions(level: float, distribution: Distribution) -> Array:
+    return np.fromiter(regions.highest_density(distribution, level), object)
 
 
 def _moment(method: str, predictions: Predictions, request: Request) -> pd.DataFrame | pd.Series:
@@ -308,7 +313,7 @@ def _moment(method: str, predictions: Predictions, request: Request) -> pd.DataF
 def _mode(predictions: Predictions, request: Request) -> pd.Series:
     if not predictions.measure.levels:
         predictions.need_order('type="mode"')
-    modes = predictions.collect(lambda part, _: regions.mode(part), points=regions.POINTS)
+    modes = predictions.collect(lambda part, _: in_distinct_rows(regions.mode, part))
     return predictions.series(predictions.decode(modes), "mode")
 
 

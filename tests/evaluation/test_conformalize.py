@@ -1,8 +1,11 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from condens import cadet, load
+from condens.distributions import regions
 from condens.errors import CondensWarning, InputError
 from tests.simulated import table
 
@@ -132,3 +135,19 @@ def test_the_groups_are_printed_saved_and_read_from_partitions(tmp_path):
     pd.testing.assert_frame_equal(lazy.compute(), fit.predict(NEW, "interval"))
     with pytest.raises(InputError, match='needs a column "g"'):
         loaded.predict(NEW[["x"]], "interval")
+
+
+@pytest.mark.parametrize("by", [None, "g"])
+def test_regions_are_scored_once_and_only_when_wanted(by, monkeypatch, tmp_path):
+    tree, held, new = cadet("gamma ~ x", table(200), "gamma"), table(150, seed=2), table(9, seed=3)
+    expected = tree.conformalize(held, by=by).predict(new, "hdr").tolist()
+    calls, entry_level = [], regions.entry_level
+    monkeypatch.setattr(regions, "entry_level", lambda *a: calls.append(a) or entry_level(*a))
+    fit = tree.conformalize(held, by=by)
+    fit.predict(new, "interval"), fit.score(new, "interval"), fit.summary()
+    assert not calls
+    held.loc[:, ["gamma", "x"]] = 1.0  # The fit has its own copy.
+    fit.save(tmp_path / "fit", data=False)
+    for each in (fit, load(tmp_path / "fit"), pickle.loads(pickle.dumps(fit))):
+        assert each.predict(new, "hdr").tolist() == expected
+    assert len(calls) == 1
