@@ -12,6 +12,11 @@ from condens.roots import invert_continuous
 VARIANCE_NODES = 96
 
 
+def nearest_turn(angles: Array, centre: Array, period: float) -> Array:
+    """Move angles by whole turns to within half a turn of the centre."""
+    return angles - period * np.round((angles - centre) / period)
+
+
 class Circular(Distribution):
     """The turn of a circle from ``centre - period / 2`` to ``centre + period / 2``.
 
@@ -48,6 +53,9 @@ class Circular(Distribution):
         centre = self.centre[row]
         out[inner] = invert_continuous(cdf, p[inner], centre - self.half, centre + self.half)
         return out
+
+    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
+        return nearest_turn(self.turns._rvs(size, rng), self.centre, 2 * self.half)
 
     def mean(self) -> Array:
         """The mean direction."""

@@ -59,6 +59,13 @@ class Hurdle(Distribution):
         levels = (np.clip(each / of_rest, 0, 1) for each in (rest_below, rest_above))
         return np.where(np.isnan(at_atom), self.rest._invert(*levels), at_atom)
 
+    def _rvs(self, size: int, rng: np.random.Generator) -> Array:
+        draws, levels = self.rest._rvs(size, rng), rng.random((size, len(self)))
+        for atom, mass in self.masses:
+            draws = np.where((levels >= 0) & (levels < mass), atom, draws)
+            levels = levels - mass
+        return draws
+
     def mean(self) -> Array:
         of_atoms = self.probabilities[:, :-1] @ np.array(self.measure.atoms)
         return of_atoms + self._weigh_rest(self.rest.mean())

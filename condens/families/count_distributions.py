@@ -190,6 +190,11 @@ class _BetaBinomial(type(stats.betabinom)):  # type: ignore[misc]
     def _ppf(self, p: Array, n: Array, a: Array, b: Array) -> Array:
         return _by_table(np.searchsorted, p, n, a, b)
 
+    def _rvs(
+        self, n: Array, a: Array, b: Array, size: Any = None, random_state: Any = None
+    ) -> Array:
+        return random_state.binomial(n.astype(int), random_state.beta(a, b, size))
+
 
 def _sum_up_to(cumulative: Vector, k: Vector) -> Vector:
     return cumulative[k.astype(int)]

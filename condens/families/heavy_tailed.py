@@ -72,6 +72,11 @@ class StudentT(ClosedForm):
     def quantile(self, level: Tails, mu: Array, sigma: Array, df: Array) -> Array:
         return mu + sigma * t_quantile(level, df)
 
+    def draws(
+        self, rng: np.random.Generator, size: tuple[int, int], mu: Array, sigma: Array, df: Array
+    ) -> Array:
+        return mu + sigma * rng.standard_t(df, size)
+
     def moments(self, mu: Array, sigma: Array, df: Array) -> tuple[Array, Array]:
         return np.where(df > 1, mu, np.inf), np.where(df > 2, sigma**2 * df / (df - 2), np.inf)
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from condens.arrays import Array, Vector, blocks
 from condens.distributions import Distribution, Measure
+from condens.distributions.circular import nearest_turn
 from condens.distributions.ordered_levels import OrderedLevels
 from condens.errors import InputError, suggestion, warn
 from condens.formula import Frame, RowArguments
@@ -303,8 +304,7 @@ def _in_nearest_turn(distribution: Distribution, observations: Observations) -> 
     period = distribution.measure.period
     if not period:
         return observations
-    turns = np.round((observations.y - distribution.mean()) / period)
-    return replace(observations, y=observations.y - period * turns)
+    return replace(observations, y=nearest_turn(observations.y, distribution.mean(), period))
 
 
 def margin_position(model: Model, margin: str | int | None) -> int | None:
