@@ -38,7 +38,7 @@ class Mixture(Distribution):
     def _need_order(self) -> None:
         self.components._need_order()
 
-    def _in_use(self) -> tuple[Distribution, Matrix]:
+    def in_use(self) -> tuple[Distribution, Matrix]:
         """The components that these rows use, and `index` as positions among them."""
         used = np.zeros(len(self.components), bool)
         used[self.index] = True
@@ -58,7 +58,7 @@ class Mixture(Distribution):
             return None
         distinct, position = np.unique(points, return_inverse=True)
         # A product in the table costs about a hundredth of evaluating a component.
-        each_point = len(self._in_use()[0]) + self.index.size / 100
+        each_point = len(self.in_use()[0]) + self.index.size / 100
         if len(distinct) * each_point > len(points) * self.index.size:
             return None
         table = getattr(self, method)(distinct[:, None])
@@ -73,7 +73,7 @@ class Mixture(Distribution):
             for rows, values in self._each(method, points):
                 out[:, rows] = np.einsum("mnc,nc->mn", values, self.weights[rows])
             return out
-        parts, index = self._in_use()
+        parts, index = self.in_use()
         starts = np.arange(len(self) + 1) * index.shape[1]
         weights = sparse.csr_array((self.weights.ravel(), index.ravel(), starts))
         for some in _chunks(len(points), len(parts)):
@@ -108,7 +108,7 @@ class Mixture(Distribution):
         # A mixture's quantile lies between those of its components.
         low, high = np.empty((2, len(p), len(self)))
         if p.shape[1] == 1:
-            parts, index = self._in_use()
+            parts, index = self.in_use()
             for i in range(len(p)):
                 values = parts._ppf(p[[i]])[0][index]
                 low[i], high[i] = values.min(1), values.max(1)
@@ -156,15 +156,15 @@ class Mixture(Distribution):
         return (weights * np.where(weights > 0, values, 0)).sum(1)
 
     def component_means(self) -> Array:
-        parts, index = self._in_use()
+        parts, index = self.in_use()
         return parts.mean()[index]
 
     def mean(self) -> Array:
         return self.weigh(self.component_means())
 
     def var(self) -> Array:
-        parts, index = self._in_use()
-        means = self.component_means()
+        parts, index = self.in_use()
+        means = parts.mean()[index]
         mean = self.weigh(means)
         with np.errstate(invalid="ignore"):
             spread = self.weigh(parts.var()[index] + (means - mean[:, None]) ** 2)

@@ -7,6 +7,7 @@ import numpy as np
 
 from condens.arrays import Array, Vector
 from condens.distributions import Distribution
+from condens.metrics.crps_formulas import crps_by_formula
 from condens.metrics.quadrature import integrate
 from condens.metrics.tail_integrand import (
     BULK_LEVELS,
@@ -29,6 +30,16 @@ def crps(
     distribution: Distribution, observations: Observations, tolerance: float = TOLERANCE
 ) -> Vector:
     """Return each row's CRPS, to within about `tolerance` of its size."""
+    out = crps_by_formula(distribution, observations.y)
+    left = np.isnan(out)
+    if left.any():
+        out[left] = crps_by_quadrature(distribution[left], observations.take(left), tolerance)
+    return out
+
+
+def crps_by_quadrature(
+    distribution: Distribution, observations: Observations, tolerance: float = TOLERANCE
+) -> Vector:
     y = observations.y
     first, low, high, last = distribution.ppf(np.array([0, *BULK_LEVELS, 1])[:, None])
     # A tail so heavy that its bulk overflows has no integral.
@@ -36,7 +47,7 @@ def crps(
     if overflows.any():
         total, rest = np.full(len(y), np.inf), ~overflows
         if rest.any():
-            total[rest] = crps(distribution[rest], observations.take(rest), tolerance)
+            total[rest] = crps_by_quadrature(distribution[rest], observations.take(rest), tolerance)
         return total
     centre = low / 2 + high / 2
     scale = positive_scale(distribution, high / 2 - low / 2)
