@@ -129,7 +129,8 @@ class ChainMargin(Forwarding):
         part = None if whole is None else whole._take(rows)
         return ChainMargin(self.chain._take(rows), self.column, part)
 
-    def _each(self, values: Callable[[Mixture, slice], Array]) -> Array:
+    def each(self, values: Callable[[Mixture, slice], Array]) -> Array:
+        """Join ``values(mixture, rows)`` over blocks of rows, along the last axis."""
         if self._whole is not None:
             return values(self._whole, slice(None))
         parts = [
@@ -140,7 +141,7 @@ class ChainMargin(Forwarding):
 
     def _at(self, method: str, points: Array) -> Array:
         shared = points.shape[1] == 1
-        return self._each(
+        return self.each(
             lambda part, rows: getattr(part, method)(points if shared else points[:, rows])
         )
 
@@ -148,7 +149,7 @@ class ChainMargin(Forwarding):
         return self.chain._rvs(size, rng)[..., self.column]
 
     def mean(self) -> Array:
-        return self._each(lambda part, _: part.mean())
+        return self.each(lambda part, _: part.mean())
 
     def var(self) -> Array:
-        return self._each(lambda part, _: part.var())
+        return self.each(lambda part, _: part.var())

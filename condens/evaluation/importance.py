@@ -13,7 +13,9 @@ from condens.formula import Design, Frame
 from condens.formula.tables import count_rows
 from condens.limits import MOST_REPEATS, check_at_most
 from condens.models.base import Model
+from condens.models.cadet.forest import Forest
 from condens.models.cadet.leading_terms import term_of
+from condens.models.cadet.tree import Cadet
 from condens.parallel import run
 from condens.prediction.predictions import Predictions
 from condens.seeds import stream
@@ -62,9 +64,12 @@ def importance(
         warn(f"The loss is infinite in {count_rows(finite != judged, frame.index)}, left out here.")
 
     sets = _shuffled_together(model.design)
+    used = _used_predictors(model, held_out=newdata is None)
 
     def rise(j: int) -> tuple[float, float]:
         """The mean rise in loss when set j is shuffled, and its standard error."""
+        if used.isdisjoint(sets[j][1]):
+            return 0.0, 0.0
         total = np.zeros(finite.sum())
         for repeat in range(repeats):
             after = losses_of(_shuffled(frame, *sets[j], stream(seed, "importance", j, repeat)))
@@ -76,6 +81,24 @@ def importance(
     rises = run(rise, range(len(names)), n_jobs=None, progress=progress, label="Predictors")
     table = pd.DataFrame(rises, index=names, columns=["importance", "se"], dtype=float)
     return table.sort_values("importance", ascending=False, kind="stable")
+
+
+def _used_predictors(model: Model, *, held_out: bool) -> set[int]:
+    """The positions of those that can change a prediction, or else a `held_out_distribution`."""
+    design = model.design
+    if not isinstance(model, Cadet | Forest):
+        return set(range(len(design.predictors)))
+    if isinstance(model, Forest) and (not held_out or model.held_out_label == "out of bag"):
+        trees = list(model.ensemble.trees)
+    elif isinstance(model, Cadet) and not held_out:
+        trees = [model.subtree.tree]
+    elif isinstance(model, Cadet) and not design.roles.has("time"):
+        paths = [replace(path, inflation=model.inflation) for path in model.fold_trees.paths]
+        trees = [path.grown.tree.cut(path.splits(model.rule))[0] for path in paths]
+    else:
+        return {j for fit, _ in model.fold_fits for j in _used_predictors(fit, held_out=False)}
+    regressors = {j for j, each in enumerate(design.predictors) if each.name in design.regressors}
+    return regressors.union(*(tree.feature[~tree.is_leaf].tolist() for tree in trees))
 
 
 def _shuffled_together(design: Design) -> list[tuple[str, list[int]]]:

@@ -9,6 +9,7 @@ from scipy import special
 
 from condens.arrays import Matrix, Vector
 from condens.distributions import Distribution
+from condens.distributions.quick_moments import quick_moments
 from condens.observations import Observations
 from condens.resampling import Resampling
 from condens.resampling.sampling import numbered
@@ -22,7 +23,7 @@ NARROW = 1e-6
 
 def moments(distribution: Distribution, observations: Observations) -> Matrix:
     """Return each row's response, its predicted mean and its predicted variance, in columns."""
-    return np.column_stack([observations.y, distribution.mean(), distribution.var()])
+    return np.column_stack([observations.y, *quick_moments(distribution)])
 
 
 def events(distribution: Distribution, observations: Observations, censoring: str) -> Matrix:

@@ -134,7 +134,7 @@ class Model(ABC):
 
         A row that is not `is_held_out` gets another's distribution, which stands for nothing.
         """
-        return predicted_by_folds(self._fold_fits, frame)
+        return predicted_by_folds(self.fold_fits, frame)
 
     @property
     def held_out_label(self) -> str:
@@ -161,7 +161,7 @@ class Model(ABC):
         return self.refit(part, progress=False)
 
     @cached_property
-    def _fold_fits(self) -> list[tuple[Self, Vector]]:
+    def fold_fits(self) -> list[tuple[Self, Vector]]:
         return self.fits_without(self.folds)
 
     def fits_without(self, folds: Folds) -> list[tuple[Self, Vector]]:

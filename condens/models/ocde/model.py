@@ -157,7 +157,7 @@ class Ocde(Model):
     def held_out_parts(self) -> DensityParts:
         """Those of the training rows out of sample; NaN for a row that is never held out."""
         parts = np.full((len(DensityParts._fields), self.nobs), np.nan)
-        for fit, rows in self._fold_fits:
+        for fit, rows in self.fold_fits:
             parts[:, rows] = fit._parts(self.rows.take(rows))
         return DensityParts(*parts)
 
