@@ -71,7 +71,8 @@ def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = 
         source = "in sample" if training else "new rows"
     fields = (("Formula", model.design.formula), ("Rows", f"{counted.sum():,} ({source})"))
     title = f"Calibration of the {model.title} for {model.design.response.label}"
-    notes = notes_with_advice(model, findings + balance.findings())
+    # A wrong mean also shows as a wrong tail, so it is the fault to mend first.
+    notes = notes_with_advice(model, balance.findings() + findings)
     return Content(title, fields, (table, *balance.tables()), notes)
 
 

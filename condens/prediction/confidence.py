@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from condens.arrays import Array, blocks
+from condens.distributions.circular import nearest_turn
 from condens.errors import InputError, warning_once
 from condens.formula.tables import is_partitioned
 from condens.models.base import Model
@@ -86,8 +87,7 @@ def _of_refit(rows: Predictions, request: Request, estimate: Array, refit: Model
     for k, column in enumerate(rows.measure.columns):
         if column.period:
             own = [k] if rows.measure.margins else slice(None)
-            turns = np.round((values[:, own] - estimate[:, own]) / column.period)
-            values[:, own] -= column.period * turns
+            values[:, own] = nearest_turn(values[:, own], estimate[:, own], column.period)
     return values
 
 
