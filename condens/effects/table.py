@@ -15,6 +15,7 @@ from condens.effects.treatment import DEFAULT_QUANTILES, Treatment
 from condens.effects.uncorrected import uncorrected
 from condens.errors import InputError, check_choice, warn
 from condens.evaluation.groups import condition, group_values, groups
+from condens.formula.extrapolation import checked_frame
 from condens.formula.tables import as_table
 from condens.models.base import Model
 from condens.prediction.averaging import rows_to_average
@@ -118,6 +119,10 @@ def _rows_and_treatment(
     rows.warn_of_unknown_trials()
     if treatment is None:
         treatment = Treatment.of(rows.frame, x, values, quantiles)
+    if values is not None and not treatment.has_arms:
+        # As predict() would, warn of values that are far outside the training range.
+        examples = rows.frame.table.iloc[[0] * len(treatment)].reset_index(drop=True)
+        checked_frame(model.design, examples.assign(**{x: treatment.values}), response=False)
     return rows, treatment, has_x
 
 

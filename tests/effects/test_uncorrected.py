@@ -66,6 +66,11 @@ def test_a_factor_s_effect_without_the_correction_says_so(d):
     assert found.estimate[0] == pytest.approx(fit.predict(d.assign(g="a"), "mean").mean())
 
 
+def test_a_value_far_outside_the_data_draws_a_warning(d):
+    with pytest.warns(CondensWarning, match='"x" is far outside its training range'):
+        cadet("y ~ x | 1", d).effects("x", values=[0.5, 500])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
