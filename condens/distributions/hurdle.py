@@ -48,16 +48,19 @@ class Hurdle(Distribution):
         """A level within an atom's step gives that atom, and any other a quantile of the rest."""
         at_atom = np.full(np.broadcast_shapes(below.shape, (len(self),)), np.nan)
         rest_below, rest_above = below, above
+        # Rounding in the rest must not put a quantile below an atom that its level has passed.
+        floor = np.full(at_atom.shape, -np.inf)
         for atom, mass in self.masses:
             top, beyond = self._tails(np.array([[atom]]))
             passed = (below > top) | ((above == 0) & (beyond > 0))
             within = ~passed & ((below >= top - mass) | (above == 0))
             at_atom = np.where(within & np.isnan(at_atom), atom, at_atom)
+            floor = np.where(passed & (mass > 0), np.maximum(floor, atom), floor)
             rest_below = rest_below - np.where(passed, mass, 0)
             rest_above = rest_above - np.where(passed, 0, mass)
         of_rest = np.where(self.of_rest > 0, self.of_rest, 1)
         levels = (np.clip(each / of_rest, 0, 1) for each in (rest_below, rest_above))
-        return np.where(np.isnan(at_atom), self.rest._invert(*levels), at_atom)
+        return np.where(np.isnan(at_atom), np.maximum(self.rest._invert(*levels), floor), at_atom)
 
     def _rvs(self, size: int, rng: np.random.Generator) -> Array:
         draws, levels = self.rest._rvs(size, rng), rng.random((size, len(self)))
