@@ -20,6 +20,7 @@ CELLS_COPIED_AT_ONCE = 8_000_000
 MOST_COLUMNS_SHOWN = 8
 # A header below a title is looked for among this many rows.
 MOST_TITLE_ROWS = 20
+IN_MEMORY = "Or pass data.compute(), or a sample such as data.sample(frac=0.01).compute()."
 
 
 def is_partitioned(data: Any) -> bool:
@@ -39,8 +40,8 @@ def as_table(data: Any) -> pd.DataFrame:
         table = _from_columns({column.name: _from_polars(column) for column in data})
     elif is_partitioned(data):
         raise InputError(
-            "Only predict() takes a Dask DataFrame; fitting and scoring need the rows in memory.\n"
-            "Pass data.compute(), or a sample such as data.sample(frac=0.01).compute()."
+            "Only cadet(), cadet_forest() and predict() take a Dask DataFrame. A fit to one "
+            f"is judged\nby a sample of its rows if you leave out newdata.\n{IN_MEMORY}"
         )
     else:
         raise InputError(

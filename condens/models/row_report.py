@@ -15,7 +15,8 @@ def row_fields(roles: Roles) -> list[tuple[str, str]]:
         kind = "frequencies" if roles.weight_type == "frequency" else "sampling weights"
         fields.append(("Weights", f"{column}read as {kind}"))
     if roles.has("groups"):
-        fields.append(("Groups", f"{roles.counts['groups']:,}{named('groups')}"))
+        about = "about " if roles.counts.get("groups are estimated") else ""
+        fields.append(("Groups", f"{about}{roles.counts['groups']:,}{named('groups')}"))
     if roles.has("time"):
         fields.append(("Times", f"{roles.counts['time']:,}{named('time')}"))
     if roles.has("folds"):

@@ -12,6 +12,7 @@ from condens.distributions import Distribution
 from condens.families.information import sandwich_errors, standard_errors
 from condens.families.likelihood import Likelihood
 from condens.formula import Frame, Response
+from condens.models.cadet.criterion import Criterion
 from condens.models.cadet.leaves import Leaves
 from condens.models.cadet.refit import refitted
 from condens.models.cadet.regression.leaves import RegressionLeaves
@@ -21,6 +22,8 @@ QUANTILES = {"5%": 0.05, "50%": 0.5, "95%": 0.95}
 # A change in the mean moves other parameters with it. So the mean is named as what a split changes
 # if its Wald statistic is at least this fraction of the largest.
 NEARLY_LARGEST = 0.7
+# With this many of a sample's rows in a node, its standard errors are within about a tenth.
+FEWEST_SAMPLED_ROWS = 100
 
 
 def features(predicted: Distribution, response: Response) -> pd.DataFrame:
@@ -55,6 +58,8 @@ def node_errors(subtree: Subtree, nodes: Vector, *, robust: bool = True) -> pd.D
     frame, leaves = subtree.training, subtree.leaves
     if frame is None:
         return pd.DataFrame(index=range(len(nodes)))
+    if subtree.is_sampled:
+        return _errors_from_a_sample(subtree, frame, nodes, robust)
     if isinstance(leaves, RegressionLeaves):
         return _error_table(leaves, _regression_errors(subtree, frame, nodes))
     rows, passed = subtree.tree.paths(subtree.route(frame))
@@ -75,6 +80,26 @@ def node_errors(subtree: Subtree, nodes: Vector, *, robust: bool = True) -> pd.D
             table["mean"] = of_mean
         tables.append(table)
     return pd.concat(tables).sort_index()
+
+
+def _errors_from_a_sample(
+    subtree: Subtree, sample: Frame, nodes: Vector, robust: bool
+) -> pd.DataFrame:
+    """The errors of the sample's own MLEs, scaled to each node's size. Clusters do not scale so."""
+    criterion, leaves = subtree.criterion, subtree.leaves
+    assert isinstance(criterion, Criterion)
+    errors = pd.DataFrame(np.nan, range(len(nodes)), _error_names(subtree))
+    if sample.sampling.is_dependent:
+        return errors.iloc[:, :0]
+    rows, passed = subtree.tree.paths(subtree.route(sample))
+    sums = criterion.combine(criterion.statistics(sample.observations), passed, rows, len(leaves.n))
+    has_enough = np.bincount(passed, minlength=len(sums)) >= FEWEST_SAMPLED_ROWS
+    own = criterion.leaves(np.where(has_enough[:, None], sums, sums[0]))
+    at = np.flatnonzero((has_enough & (own.chosen == leaves.chosen))[nodes])
+    if not len(at):
+        return errors
+    found = node_errors(replace(subtree, leaves=own, is_sampled=False), nodes[at], robust=robust)
+    return found.mul(np.sqrt(own.n / leaves.n)[nodes[at]], axis=0).set_axis(at).reindex_like(errors)
 
 
 def _regression_errors(subtree: Subtree, frame: Frame, nodes: Vector) -> Matrix:
@@ -139,7 +164,7 @@ def _constants_again(subtree: Subtree, frame: Frame) -> tuple[pd.DataFrame, pd.D
     """The leaves' estimates and standard errors from other rows."""
     nodes, again = (
         subtree.leaf_order,
-        replace(subtree, training=frame, leaves=refitted(subtree, frame)),
+        replace(subtree, training=frame, leaves=refitted(subtree, frame), is_sampled=False),
     )
     has_mle = ~again.leaves.shrunk[nodes]
     values = _only(has_mle, node_estimates(again, nodes))

@@ -20,7 +20,7 @@ from condens.models.cadet.estimates import features
 from condens.models.cadet.forest_report import ensemble_fields, evenly_spaced_rows, ranges_table
 from condens.models.cadet.forest_size import SMALLEST_LEAF
 from condens.models.cadet.loss_limits import LossLimits
-from condens.models.cadet.options import DEFAULT_FOLDS, ForestOptions, TreeOptions
+from condens.models.cadet.options import DEFAULT_FOLDS, ForestOptions
 from condens.models.cadet.pooling import balanced, recalibrated
 from condens.models.cadet.problem import Problem, routing_matrix
 from condens.models.cadet.regression.prepare import preparation_for
@@ -49,6 +49,11 @@ def _size_of_a_draw(frame: Frame) -> float:
     if frame.sampling.weight_type == "sampling":
         frame = frame.with_weights(None)
     return max(frame.resampling.capped.weight_of_a_draw, 1)
+
+
+def mtry_of(frame: Frame, options: ForestOptions) -> int:
+    n_predictors = frame.design.n_split
+    return min(int(options.mtry or math.ceil(MTRY_FRACTION * n_predictors)), n_predictors)
 
 
 def _grow(problem: Problem, frame: Frame, mtry: int, options: ForestOptions) -> Ensemble:
@@ -104,13 +109,12 @@ class Forest(TreeModel):
 
     title: ClassVar[str] = "CADET forest"
     summary_importance: ClassVar[bool] = True
+    _leaf_choice: ClassVar[str] = "out of bag"
 
     @classmethod
     def fit(cls, frame: Frame, options: ForestOptions) -> Self:
         frame = frame.read_as(discrete=options.asks_for_discrete)
-        n_predictors = frame.design.n_split
-        mtry = min(int(options.mtry or math.ceil(MTRY_FRACTION * n_predictors)), n_predictors)
-        min_leaf = options.min_leaf
+        mtry, min_leaf = mtry_of(frame, options), options.min_leaf
         if min_leaf is None:
             smallest = SMALLEST_LEAF
             if frame.design.regressors:
@@ -126,7 +130,7 @@ class Forest(TreeModel):
         kind = preparation_for(frame, options)
         problem = kind(frame, options, min_leaf, options.max_depth, trial).problem()
         ensemble = _grow(problem, frame, mtry, options)
-        if options.min_leaf is None and n_predictors:
+        if options.min_leaf is None and frame.design.n_split:
             problem, ensemble = _enlarge_leaves(problem, ensemble, frame, mtry, options)
         return cls(
             **common_fields(frame, options, problem.criterion.measure),
@@ -179,26 +183,15 @@ class Forest(TreeModel):
         return table.reindex(columns=[*table.columns.difference(list(names)), *names])
 
     def null(self) -> Cadet:
-        options = TreeOptions(
-            response=self.options.response,
-            seed=self.options.seed,
-            n_jobs=self.options.n_jobs,
-            progress=self.options.progress,
-            family=self.criterion.families,
-            min_leaf=self.min_leaf,
-            max_depth=0,
-            prune=None,
-            shrink=self.options.shrink,
-            monotone=None,
-            folds=self.n_folds,
-        )
+        options = self.options.of_a_tree(min_leaf=self.min_leaf, max_depth=0)
+        options = replace(options, family=self.criterion.families, folds=self.n_folds)
         return Cadet.fit(self.rows.without_predictors(), options)
 
     def _fields(self) -> tuple[tuple[str, str], ...]:
         splits = f"mtry = {self.mtry} of {self.design.n_split}"
         splits += f", min_leaf = {self.min_leaf:,g}"
         if self.options.min_leaf is None:
-            splits += " (chosen out of bag)"
+            splits += f" (chosen {self._leaf_choice})"
         return (*ensemble_fields(self.ensemble, self.design, self.options), ("Splits", splits))
 
     def brief(self) -> Content:

@@ -98,3 +98,19 @@ class ForestOptions(CadetOptions):
             check_count("max_depth", self.max_depth, 0)
         check_forest_size(frame, self.n_trees, self.min_leaf, self.max_depth)
         return super()._checked(frame)
+
+    def of_a_tree(self, *, min_leaf: float, max_depth: int | None) -> TreeOptions:
+        """Those of one tree that is neither pruned nor monotone."""
+        return TreeOptions(
+            response=self.response,
+            seed=self.seed,
+            n_jobs=self.n_jobs,
+            progress=self.progress,
+            folds=self.folds,
+            family=self.family,
+            shrink=self.shrink,
+            monotone=None,
+            min_leaf=min_leaf,
+            max_depth=max_depth,
+            prune=None,
+        )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from condens.arrays import Matrix, Vector, blocks
+from condens.distributions import Measure
 from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.cadet.criterion import Criterion, NodeCriterion
@@ -43,6 +44,19 @@ def routing_matrix(frame: Frame, level_bins: Sequence[Vector | None]) -> Matrix:
         x[:, j] = frame.columns[j] if bins is None else binned_levels(frame.columns[j], bins)
     regression = frame.design.regression
     return x if regression is None else np.hstack([x, regression.matrix(frame.columns, len(frame))])
+
+
+def continuous_responses(
+    observations: Observations, measure: Measure, only_repeating: bool = False
+) -> Matrix | None:
+    """The continuous responses by rows, if any, with NaN for their atoms."""
+    responses = [
+        np.where(own.has_mass(column.y) | ~column.is_exact, np.nan, column.y / column.exposure)
+        for column, own in zip(observations.columns, measure.columns, strict=True)
+        if not own.discrete
+        if not only_repeating or len(np.unique(column.y / column.exposure)) < len(column)
+    ]
+    return np.array(responses) if responses else None
 
 
 @dataclass(frozen=True)
@@ -79,20 +93,12 @@ class Problem(ABC):
 
     @cached_property
     def _responses_that_can_tie(self) -> Matrix | None:
-        """The continuous responses by rows, without their atoms; None if no leaf can be tied."""
+        """None if no leaf can be tied."""
         observations = self.observations
         one_row_can_dominate = self.min_leaf <= 1 or observations.given_weights is not None
-        responses = [
-            np.where(
-                measure.has_mass(column.y) | ~column.is_exact, np.nan, column.y / column.exposure
-            )
-            for column, measure in zip(
-                observations.columns, self.criterion.measure.columns, strict=True
-            )
-            if not measure.discrete
-            if one_row_can_dominate or len(np.unique(column.y / column.exposure)) < len(column)
-        ]
-        return np.array(responses) if responses else None
+        return continuous_responses(
+            observations, self.criterion.measure, only_repeating=not one_row_can_dominate
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +117,7 @@ class SumsProblem(Problem):
         return self.criterion.combine(self.statistics, np.zeros_like(rows), rows, 1)
 
     @cached_property
-    def _tie(self) -> float:
+    def tie(self) -> float:
         """The least gain that counts, which is less if a given spread dwarfs the responses' own."""
         criterion, observations = self.criterion, self.observations
         has_given_parameter = any(each.fixed for each in criterion.families)
@@ -147,7 +153,7 @@ class SumsProblem(Problem):
             np.arange(len(statistics), dtype=np.int32) if fold is None else fold.train,
             responses=self._responses_that_can_tie,
             size_column=layout.size_column,
-            tie=self._tie,
+            tie=self.tie,
             min_leaf=self.min_leaf,
             max_depth=self.max_depth,
             **drawing,

@@ -49,8 +49,8 @@ class Subtree:
 
     Attributes
     ----------
-    training
-        The training rows, if they were kept.
+    training, is_sampled
+        The training rows, if they were kept; and whether those are only a sample of them.
     gain
         For each node, the rise in log-likelihood from its split, as the search found it.
     competitor, competitor_gain
@@ -69,6 +69,7 @@ class Subtree:
     competitor: Vector
     competitor_gain: Vector
     events: Vector | None
+    is_sampled: bool = False
 
     def route(self, frame: Frame) -> Vector:
         """The leaf of each row."""
@@ -125,7 +126,7 @@ class Subtree:
     @cached_property
     def training_estimates(self) -> LeafEstimates | None:
         """As `estimates`, but the errors take the slopes that ``monotone=`` holds as given."""
-        if self.training is None:
+        if self.training is None or self.is_sampled:
             return None
         plain, is_held = self.estimates(self.training), self.is_held
         if not is_held[self.tree.is_leaf].any():

@@ -18,7 +18,7 @@ from condens.models.cadet import tree_report
 from condens.models.cadet.base import OVERFITTING, TreeModel
 from condens.models.cadet.criterion import NodeCriterion
 from condens.models.cadet.options import DEFAULT_FOLDS, PruningRule, TreeOptions
-from condens.models.cadet.prepare import problem_of
+from condens.models.cadet.prepare import Trial, problem_of
 from condens.models.cadet.problem import Problem, bins_of, routing_matrix
 from condens.models.cadet.pruning import PruningPath, penalty_inflation
 from condens.models.cadet.regression.prepare import preparation_for
@@ -35,6 +35,14 @@ def _events(frame: Frame, tree: Tree, level_bins: Sequence[Vector | None]) -> Ve
     if not frame.design.response.censoring:
         return None
     return node_totals(tree, tree.route(routing_matrix(frame, level_bins)), frame, is_event(frame))
+
+
+def trial_of_a_tree(frame: Frame, options: TreeOptions) -> Trial:
+    def trial(problem: Problem, x: Matrix) -> Distribution:
+        folds = FoldTrees.grow(problem, frame.resampling, options)
+        return folds.predict(x, problem.observations, "bic", penalty_inflation(frame.resampling))
+
+    return trial
 
 
 @stored("cadet")
@@ -74,14 +82,7 @@ class Cadet(TreeModel):
     @classmethod
     def fit(cls, frame: Frame, options: TreeOptions) -> Self:
         frame = frame.read_as(discrete=options.asks_for_discrete)
-
-        def trial(problem: Problem, x: Matrix) -> Distribution:
-            folds = FoldTrees.grow(problem, frame.resampling, options)
-            return folds.predict(
-                x, problem.observations, "bic", penalty_inflation(frame.resampling)
-            )
-
-        kind = preparation_for(frame, options)
+        kind, trial = preparation_for(frame, options), trial_of_a_tree(frame, options)
         problem = kind(frame, options, options.min_leaf, options.max_depth, trial).problem()
         grown, folds = problem.grow(), None
         if options.prune == "cv":
@@ -111,7 +112,8 @@ class Cadet(TreeModel):
 
         tree, kept = self.grown.tree.cut(self.path.splits(model.rule))
         criterion, sums = self.criterion, self.grown.sums[kept]
-        if criterion.needs_rows():
+        # A sample cannot give the sums of all the rows at another value of a shared parameter.
+        if criterion.needs_rows() and not self.is_sampled:
             x = self.matrix(self.rows)
             criterion, sums = criterion.for_tree(self.rows.observations, tree, x)
         criterion.leaves(sums)  # a family that cannot fit fails here, not at the first prediction
@@ -127,6 +129,7 @@ class Cadet(TreeModel):
         return Subtree(
             design=self.design,
             training=self.training,
+            is_sampled=self.is_sampled,
             level_bins=self.level_bins,
             tree=tree,
             criterion=self.subtree_criterion,

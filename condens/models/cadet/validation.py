@@ -81,12 +81,12 @@ class FoldTrees:
         """Score the subtrees that each of the falling penalties gives."""
         parts, n_tested = [], 0
         for fold, path in zip(self.folds, self.paths, strict=True):
-            losses = _held_out_losses(path, x[fold.test], observations.take(fold.test), penalties)
+            losses = held_out_losses(path, x[fold.test], observations.take(fold.test), penalties)
             parts.append(replace(losses, rows=n_tested + losses.rows))
             n_tested += len(fold.test)
         at_root = np.concatenate([part.losses[part.first == 0] for part in parts])
         limits = LossLimits.of(at_root)
-        parts = [_limited(part, limits) for part in parts]
+        parts = [limited(part, limits) for part in parts]
         tested = self.resampling.capped.of_tests(self.folds)
         return Curve(*along_path(tested, parts, len(penalties)), n_folds=len(self.folds))
 
@@ -95,7 +95,7 @@ def _grow_without(problem: Problem, folds: Folds, numbers: Sequence[int]) -> lis
     return problem.grow_all([folds[number] for number in numbers], [0] * len(numbers))
 
 
-def _held_out_losses(
+def held_out_losses(
     path: PruningPath, x: Matrix, observations: Observations, penalties: Vector
 ) -> PathLosses:
     """Score some rows at every node that they pass and that is a leaf under some penalty."""
@@ -115,7 +115,7 @@ def _held_out_losses(
     return PathLosses(rows, losses, first[nodes], stop[nodes])
 
 
-def _limited(part: PathLosses, limits: LossLimits) -> PathLosses:
+def limited(part: PathLosses, limits: LossLimits) -> PathLosses:
     """Cap each row's loss against the root, and leave out the hopeless rows."""
     position, is_root = part.rows - part.rows.min(), part.first == 0
     by_row = np.empty(is_root.sum())

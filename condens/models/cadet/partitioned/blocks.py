@@ -1,0 +1,223 @@
+"""The second pass: the rows binned, in blocks that stay on the workers; and a sample of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import getitem
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from condens.arrays import Array, Matrix, Rows, Vector, blocks
+from condens.errors import InputError
+from condens.families.support_check import check_support
+from condens.formula import Design, Frame
+from condens.formula.text import listed
+from condens.models.cadet.criterion import Criterion
+from condens.models.cadet.partitioned.census import MOST_LOTS, Census, sample_size, stacked
+from condens.models.cadet.partitioned.passes import Passes, merged, shared, task
+from condens.models.cadet.partitioned.reading import Reader, errors_about
+from condens.models.cadet.problem import SumsProblem
+from condens.observations import Observations
+from condens.seeds import stream
+from condens.trees.binning import MAX_SIZE, Bins, _assign_bins
+from condens.trees.breadth_first import NO_SLOT, find_slots, goes_right
+from condens.trees.nodes import N_BINS, Tree, binned_levels
+from condens.trees.sums import pool_sums
+
+# Small partitions are joined into blocks of about this many codes, so that a task's histograms
+# cost little beside its rows.
+CODES_IN_A_BLOCK = 10_000_000
+# A block's statistics are not kept, but worked out in each pass for this many rows at a time.
+ROWS_AT_ONCE = 2**16
+
+
+class Block(NamedTuple):
+    """Binned rows. As a tuple of arrays it has a size that Dask knows, and can spill to disk."""
+
+    codes: Matrix
+    lots: Vector
+    y: Array
+    weights: Vector | None
+    exposure: Vector | None
+
+    def take(self, rows: Rows) -> Block:
+        return Block._make(None if array is None else array[rows] for array in self)
+
+    def chunks(self) -> Iterator[Block]:
+        return (self.take(rows) for rows in blocks(len(self.y), ROWS_AT_ONCE))
+
+
+def joined(parts: Sequence[Block]) -> Block:
+    fields = zip(*parts, strict=True)
+    return Block._make(None if arrays[0] is None else np.concatenate(arrays) for arrays in fields)
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """What a block's numbers mean. `bins` has no codes, and `tie` is as in `Limits`.
+
+    `spare` has a row for each term of the criterion, which cannot take rows that give a term none.
+    """
+
+    criterion: Criterion
+    bins: Bins
+    tie: float
+    spare: Observations
+
+    def observations(self, block: Block) -> Observations:
+        given = {"given_weights": block.weights, "given_exposure": block.exposure}
+        return replace(self.spare, y=block.y, **given)
+
+    def statistics(self, block: Block) -> Matrix:
+        n_rows, spare = len(block.y), self.spare
+        if any(term.has_own_rows for term in self.criterion.terms):
+            own = spare.y, spare.given_weights, spare.given_exposure
+            block = joined([block, Block(block.codes[:0], block.lots[:0], *own)])
+        return self.criterion.statistics(self.observations(block))[:n_rows]
+
+    def finder(self, tree: Tree, has_lot: Vector, leaves: Vector) -> Callable[[Block], Vector]:
+        """A function that gives each row its position in `leaves`, if the tree has its lot."""
+        slot_of_leaf = np.full(len(tree), NO_SLOT)
+        slot_of_leaf[leaves] = np.arange(len(leaves))
+        right, slot_of_lot = goes_right(tree, self.bins), np.where(has_lot, 0, NO_SLOT)
+
+        def find(block: Block) -> Vector:
+            slots = slot_of_lot.take(block.lots)
+            find_slots(tree.left, tree.feature, right, slot_of_leaf, block.codes, slots)
+            return slots
+
+        return find
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """Tasks that give the `blocks`; the sums of all their rows; and a sample, with its lots."""
+
+    blocks: list[Any]
+    scheme: Scheme
+    root: Matrix
+    sample: pd.DataFrame
+    sample_lots: Vector
+    passes: Passes
+
+    def each(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """For each block, the task ``function(block, scheme, *arguments)``."""
+        common = [shared(each) for each in (self.scheme, *arguments)]
+        return [task(function, block, *common) for block in self.blocks]
+
+
+class _Binned(NamedTuple):
+    """All of a `BinnedTable` that comes back from some partitions."""
+
+    lowest: Matrix
+    highest: Matrix
+    root: Matrix
+    sample: pd.DataFrame
+    sample_lots: Vector
+
+
+@dataclass(frozen=True)
+class _Binner:
+    """`starts` and `sample_starts` count the rows before each partition, and in all."""
+
+    reader: Reader
+    design: Design
+    scheme: Scheme
+    starts: Vector
+    sample_starts: Vector
+    groups: Vector
+    unit_of_weight: float
+    seed: int
+
+    def lots(self, table: pd.DataFrame, number: int) -> Vector:
+        if self.reader.rows.groups is None:
+            return np.arange(*self.starts[number : number + 2]) % MOST_LOTS
+        hashes = self.reader.group_hashes(table)
+        if len(self.groups) > MOST_LOTS:
+            return hashes % np.uint64(MOST_LOTS)
+        return np.searchsorted(self.groups, hashes)
+
+
+def binned_table(
+    partitions: Sequence[Any],
+    reader: Reader,
+    census: Census,
+    design: Design,
+    problem: SumsProblem,
+    seed: int,
+    passes: Passes,
+) -> BinnedTable:
+    """Bin every row as the `problem` has binned those of the census."""
+    bins, rows = replace(problem.bins, codes=problem.bins.codes[:0]), problem.observations
+    if not len(bins.sizes):  # with no predictors, a constant carries the sums
+        bins = Bins(bins.codes, np.ones(1, int), *np.zeros((2, 1, N_BINS)), (None,))
+    spare = [np.arange(len(rows))[term.select(rows)[0]][0] for term in problem.criterion.terms]
+    scheme = Scheme(problem.criterion, bins, problem.tie, rows.take(np.array(spare)))
+    starts = np.cumsum([0, *census.sizes])
+    sample_starts = starts * min(sample_size(reader), census.n_rows) // census.n_rows
+    # Sampling weights are given a mean of 1.
+    unit = census.weight / census.n_rows if design.roles.weight_type == "sampling" else 1.0
+    binner = _Binner(reader, design, scheme, starts, sample_starts, census.groups, unit, seed)
+
+    common, members, found = shared(binner), {}, []
+    for number in np.flatnonzero(census.sizes).tolist():
+        both = task(_bin, partitions[number], number, common)
+        position = int(starts[number]) * len(bins.sizes) // CODES_IN_A_BLOCK
+        members.setdefault(position, []).append(task(getitem, both, 0))
+        found.append(task(getitem, both, 1))
+    tasks = [task(joined, parts) for parts in members.values()]
+    *kept, summary = passes.keep([*tasks, merged(_merge, found, problem.criterion.layout.n_summed)])
+    lowest, highest, *rest = passes.run("binning", summary)
+    scheme = replace(scheme, bins=replace(bins, lowest=lowest, highest=highest))
+    return BinnedTable(kept, scheme, *rest, passes)
+
+
+def _bin(partition: pd.DataFrame, number: int, binner: _Binner) -> tuple[Block, _Binned]:
+    reader, scheme = binner.reader, binner.scheme
+    with errors_about(f"partition {number}"):
+        table, _ = reader.usable(partition)
+        if len(table) != np.diff(binner.starts)[number]:
+            raise InputError("The rows changed between two readings. Pass data.persist().")
+        frame, unseen = Frame.with_unseen_levels(binner.design, table, response=True)
+        for name, levels in unseen.items():
+            raise InputError(
+                f'"{name}" has levels too rare to be found from its columns: {listed(list(levels))}.'
+                "\nCompute it as a column of the data."
+            )
+        observations, weights = frame.observations, None
+        for family in scheme.criterion.families:
+            check_support(family, observations, frame)
+        if reader.rows.weights is not None:
+            weights = reader.weights(table) / binner.unit_of_weight
+        codes, lowest, highest = _codes(frame, scheme.bins)
+        lots = binner.lots(table, number).astype(np.uint16)
+        block = Block(codes, lots, np.array(observations.y), weights, observations.given_exposure)
+        n_summed = scheme.criterion.layout.n_summed
+        sums = np.array([pool_sums(scheme.statistics(each), n_summed) for each in block.chunks()])
+    size = np.diff(binner.sample_starts)[number]
+    drawn = np.sort(stream(binner.seed, "sample", number).choice(len(table), size, replace=False))
+    root = pool_sums(sums[:, None], n_summed)
+    return block, _Binned(lowest, highest, root, table.iloc[drawn], lots[drawn])
+
+
+def _codes(frame: Frame, bins: Bins) -> tuple[Matrix, Matrix, Matrix]:
+    """The rows' codes in these bins, and each bin's extreme values among them."""
+    codes = np.zeros((len(frame), len(bins.sizes)), np.uint8)
+    lowest, highest = np.full(bins.lowest.shape, np.inf), np.full(bins.lowest.shape, -np.inf)
+    for j, column in enumerate(frame.columns):
+        edges, n_edges = np.full(MAX_SIZE, np.inf), bins.sizes[j] - 1
+        edges[:n_edges] = bins.highest[j, :n_edges]
+        if (level_bins := bins.level_bins[j]) is not None:
+            column = binned_levels(column, level_bins)
+        _assign_bins(column, edges, codes[:, j], lowest[j], highest[j])
+    return codes, lowest, highest
+
+
+def _merge(parts: Sequence[_Binned], n_summed: int) -> _Binned:
+    lowest, highest, roots, samples, lots = zip(*parts, strict=True)
+    extremes = np.min(lowest, axis=0), np.max(highest, axis=0)
+    root = pool_sums(np.array(roots), n_summed)
+    return _Binned(*extremes, root, stacked(samples), np.concatenate(lots))

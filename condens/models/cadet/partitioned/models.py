@@ -1,0 +1,96 @@
+"""A tree and a forest of all the rows of a Dask DataFrame, which hold only a sample of them."""
+
+from __future__ import annotations
+
+from dataclasses import field, replace
+from functools import cached_property
+from typing import Any, ClassVar, NoReturn, Self
+
+from condens.arrays import Vector
+from condens.errors import InputError
+from condens.formula import Frame
+from condens.models.cadet import tree_report
+from condens.models.cadet.forest import Forest
+from condens.models.cadet.pruning import PruningPath
+from condens.models.cadet.tree import Cadet
+from condens.models.cadet.validation import Curve, FoldTrees
+from condens.reports.content import Content
+from condens.resampling import Folds
+from condens.state import stored
+from condens.trees.nodes import Grown
+
+# How `tree_report` begins its note on leaves that have no standard errors.
+_ON_FLOORS = "The responses in"
+
+
+def _refuse_refit(function: str) -> NoReturn:
+    raise InputError(
+        "This fit is of a Dask DataFrame, which it does not hold. So it cannot be fitted again, as "
+        "by update(), bootstrap() or compare() without newdata.\n"
+        f"Call {function}() again with other arguments, and compare the fits with newdata=."
+    )
+
+
+@stored("partitioned_cadet")
+class PartitionedCadet(Cadet):
+    """`without_folds` has the tree grown without each fold, and `sample_folds` each row's fold."""
+
+    without_folds: tuple[Grown, ...] = field(kw_only=True)
+    sample_folds: Vector = field(kw_only=True)
+
+    def refit(self, frame: Frame, **changes: Any) -> Self:
+        _refuse_refit("cadet")
+
+    def null(self) -> Cadet:
+        options = replace(self.options, family=self.criterion.families, prune=None)
+        return Cadet.fit(self.rows.without_predictors(), options)
+
+    @property
+    def paths(self) -> list[PruningPath]:
+        total = self.grown.sums[0, 0]
+        return [
+            PruningPath(self.criterion, each, each.sums[0, 0] / total)
+            for each in self.without_folds
+        ]
+
+    @cached_property
+    def folds(self) -> Folds:
+        return Folds(self.sample_folds)
+
+    @cached_property
+    def fold_trees(self) -> FoldTrees:
+        paths = self.paths
+        return FoldTrees(self.rows.resampling, self.folds, [paths[k] for k in self.folds.numbers])
+
+    @cached_property
+    def validation(self) -> Curve:
+        if self.curve is None:
+            raise InputError(
+                'Only a fit to a Dask DataFrame that had prune="cv" has a cross-validation curve.\n'
+                'Call cadet() again with prune="cv".'
+            )
+        return self.curve
+
+    def describe(self) -> Content:
+        is_chosen = self.options.prune == "cv"
+        own = tree_report.describe(self.subtree, self._size(), self._fields(), is_chosen)
+        if not self.is_sampled:
+            return own
+        notes = [note for note in own.notes if not note.startswith(_ON_FLOORS)]
+        if self.design.roles.has("groups"):
+            notes.append("Clustered standard errors need all the rows. Use leaves(newdata).")
+        else:
+            notes.append(
+                "Standard errors are scaled from the sample's, in the leaves that have enough of it."
+            )
+        return replace(own, notes=tuple(notes))
+
+
+@stored("partitioned_forest")
+class PartitionedForest(Forest):
+    """Its ensemble's `in_bag` is for the rows of the sample."""
+
+    _leaf_choice: ClassVar[str] = "for a Dask DataFrame"
+
+    def refit(self, frame: Frame, **changes: Any) -> Self:
+        _refuse_refit("cadet_forest")
