@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -27,9 +27,12 @@ from condens.models.cadet.score_criterion import ScoreCriterion
 from condens.models.cadet.score_problem import ScoreProblem
 from condens.models.cadet.screening import best_for_censored, with_a_density
 from condens.observations import Observations
+from condens.resampling import Resampling
 
 if TYPE_CHECKING:
     from condens.trees.binning import Bins  # which loads numba
+
+P = TypeVar("P", bound=Problem)
 
 # Shared parameters are estimated within the leaves of a pilot tree, which is grown this many times.
 PILOT_ROUNDS = 2
@@ -177,15 +180,24 @@ class Preparation:
             criterion, self.frame, observations, self._bins, self.min_leaf, self.max_depth
         )
         if criterion.has_shared and self.frame.columns:
-            # Shared parameters are estimated within leaves, where signal does not pass for spread.
-            for _ in range(PILOT_ROUNDS):
-                pilot = self._pilot(problem, len(observations) if has_statistics else SEARCHED_ROWS)
-                criterion, _ = problem.criterion.for_tree(pilot.observations, pilot.tree, pilot.x)
-                problem = replace(problem, criterion=criterion)
+            most_rows = len(observations) if has_statistics else SEARCHED_ROWS
+            resampling, seed = self.frame.resampling, self.options.seed
+            problem = with_shared_parameters(problem, self._x, resampling, seed, most_rows)
         return problem
 
     def _pilot(self, problem: Problem, most_rows: int = SEARCHED_ROWS) -> Pilot:
         return pilot_of(problem, self._x, self.frame.resampling, self.options.seed, most_rows)
+
+
+def with_shared_parameters(
+    problem: P, x: Matrix, resampling: Resampling, seed: int, most_rows: int
+) -> P:
+    """Estimate them within the leaves of a pilot, where signal does not pass for spread."""
+    for _ in range(PILOT_ROUNDS):
+        pilot = pilot_of(problem, x, resampling, seed, most_rows)
+        criterion, _ = problem.criterion.for_tree(pilot.observations, pilot.tree, pilot.x)
+        problem = replace(problem, criterion=criterion)
+    return problem
 
 
 def problem_of(

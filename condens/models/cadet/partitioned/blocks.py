@@ -24,7 +24,7 @@ from condens.observations import Observations
 from condens.seeds import stream
 from condens.trees.binning import MAX_SIZE, Bins, _assign_bins
 from condens.trees.breadth_first import NO_SLOT, find_slots, goes_right
-from condens.trees.nodes import N_BINS, Tree, binned_levels
+from condens.trees.nodes import MISSING, N_BINS, Tree, binned_levels
 from condens.trees.sums import pool_sums
 
 # Small partitions are joined into blocks of about this many codes, so that a task's histograms
@@ -78,6 +78,12 @@ class Scheme:
             block = joined([block, Block(block.codes[:0], block.lots[:0], *own)])
         return self.criterion.statistics(self.observations(block))[:n_rows]
 
+    def values(self, block: Block) -> Matrix:
+        """The rows' routing matrix, in which a bin's least value stands for all of the bin."""
+        values = self.bins.lowest.copy()
+        values[:, MISSING] = np.nan
+        return values[np.arange(len(values)), block.codes]
+
     def finder(self, tree: Tree, has_lot: Vector, leaves: Vector) -> Callable[[Block], Vector]:
         """A function that gives each row its position in `leaves`, if the tree has its lot."""
         slot_of_leaf = np.full(len(tree), NO_SLOT)
@@ -97,6 +103,7 @@ class BinnedTable:
     """Tasks that give the `blocks`; the sums of all their rows; and a sample, with its lots."""
 
     blocks: list[Any]
+    n_rows: int
     scheme: Scheme
     root: Matrix
     sample: pd.DataFrame
@@ -172,7 +179,7 @@ def binned_table(
     *kept, summary = passes.keep([*tasks, merged(_merge, found, problem.criterion.layout.n_summed)])
     lowest, highest, *rest = passes.run("binning", summary)
     scheme = replace(scheme, bins=replace(bins, lowest=lowest, highest=highest))
-    return BinnedTable(kept, scheme, *rest, passes)
+    return BinnedTable(kept, census.n_rows, scheme, *rest, passes)
 
 
 def _bin(partition: pd.DataFrame, number: int, binner: _Binner) -> tuple[Block, _Binned]:

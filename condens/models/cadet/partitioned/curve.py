@@ -15,7 +15,6 @@ from condens.models.cadet.partitioned.blocks import BinnedTable, Block, Scheme
 from condens.models.cadet.partitioned.passes import merged
 from condens.models.cadet.pruning import PruningPath
 from condens.models.cadet.validation import Curve, held_out_losses, limited
-from condens.trees.nodes import MISSING
 
 # With this many batches a standard error is itself within about 2%. There are fewer, down to the
 # second number, if a table of batches by subtrees would have more cells than the third.
@@ -59,11 +58,8 @@ def _totals(
     """For each batch, one fold's total loss under each penalty, and then its weight."""
     shape = batch_of_lot.max() + 1, len(penalties) + 1
     changes, totals = np.zeros(shape), np.zeros(shape[0])
-    # A bin's least value stands for all its rows.
-    values = scheme.bins.lowest.copy()
-    values[:, MISSING] = np.nan
     for rows in block.take(np.flatnonzero(is_held_out[block.lots])).chunks():
-        x, observations = values[np.arange(len(values)), rows.codes], scheme.observations(rows)
+        x, observations = scheme.values(rows), scheme.observations(rows)
         if not len(x):
             continue
         part = limited(held_out_losses(path, x, observations, penalties), limits)

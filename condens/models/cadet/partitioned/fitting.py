@@ -29,6 +29,7 @@ from condens.models.cadet.options import (
 )
 from condens.models.cadet.partitioned.blocks import BinnedTable, binned_table
 from condens.models.cadet.partitioned.census import MOST_LOTS, Census
+from condens.models.cadet.partitioned.constants import with_exact_constants
 from condens.models.cadet.partitioned.curve import curve_of
 from condens.models.cadet.partitioned.growth import grow_trees
 from condens.models.cadet.partitioned.models import PartitionedCadet, PartitionedForest
@@ -103,9 +104,14 @@ class _Start:
         assert isinstance(problem, SumsProblem)
         return problem
 
-    def binned(self, problem: SumsProblem, seed: int) -> BinnedTable:
+    def binned(
+        self, problem: SumsProblem, seed: int, min_leaf: float, max_depth: int | None
+    ) -> BinnedTable:
         inputs = self.partitions, self.reader, self.census, self.frame.design
-        return binned_table(*inputs, problem, seed, self.passes)
+        table = binned_table(*inputs, problem, seed, self.passes)
+        if len(self.census.rows) == table.n_rows and min_leaf == problem.min_leaf:
+            return table
+        return with_exact_constants(table, self.frame, min_leaf, max_depth, seed)
 
     def fields(self, table: BinnedTable, options: CadetOptions) -> dict[str, Any]:
         """Those of any `TreeModel`, with the sample as its training rows."""
@@ -204,9 +210,9 @@ def fit_tree(
         folds = Resampling(np.ones(census.n_lots)).folds(n_folds, stream(seed, "folds"))
         options = _within_limit(start, problem, options, len(folds))
 
-        table = start.binned(problem, seed)
+        limits: dict[str, Any] = {"min_leaf": options.min_leaf, "max_depth": options.max_depth}
+        table = start.binned(problem, seed, **limits)
         lots = [np.ones(census.n_lots, bool), *(folds.labels != k for k in folds.numbers)]
-        limits = {"min_leaf": options.min_leaf, "max_depth": options.max_depth}
         grown, *without_folds = grow_trees(table, lots, seed, **limits)
         counts_rows = problem.criterion.counts_rows
         model = PartitionedCadet(
@@ -216,7 +222,7 @@ def fit_tree(
             inflation=penalty_inflation(start.frame.resampling) if counts_rows else 1.0,
             events=None,
             curve=None,
-            subtree_criterion=problem.criterion,
+            subtree_criterion=table.scheme.criterion,
             subtree_sums=grown.sums,
             without_folds=tuple(without_folds),
             sample_folds=folds.labels[table.sample_lots],
@@ -271,14 +277,15 @@ def fit_forest(
         problem, seed = start.problem(of_a_tree), options.seed
         mtry, min_leaf = mtry_of(start.frame, options), _min_leaf(start, problem, options)
 
-        table, every = start.binned(problem, seed), Resampling(np.ones(start.census.n_lots))
+        limits: dict[str, Any] = {"min_leaf": min_leaf, "max_depth": options.max_depth}
+        table = start.binned(problem, seed, **limits)
+        every = Resampling(np.ones(start.census.n_lots))
         bags = [np.ones(len(every), bool) for _ in range(options.n_trees)]
         for number, bag in enumerate(bags):
             bag[every.bag(BAG_FRACTION, stream(seed, "forest", number)).test] = False
-        limits = {"min_leaf": min_leaf, "max_depth": options.max_depth}
         grown = grow_trees(table, bags, seed, mtry=mtry, stride=STRIDE, **limits)
     ensemble = Ensemble(
-        problem.criterion,
+        table.scheme.criterion,
         trees=tuple(each.tree for each in grown),
         sums=np.vstack([table.root, *(each.sums[each.tree.is_leaf] for each in grown)]),
         tied=np.concatenate([[False], *(each.tied[each.tree.is_leaf] for each in grown)]),

@@ -15,7 +15,7 @@ from condens.errors import InputError, check_choice
 from condens.families.candidates import asks_for_trials, is_auto, resolved
 from condens.formula import RowArguments
 from condens.formula.evaluate import Evaluator
-from condens.formula.functions import FACTORS
+from condens.formula.functions import FACTORS, STATEFUL
 from condens.formula.left_side import LeftSide
 from condens.formula.parts import parse_parts
 from condens.formula.reading import column_types, read_table
@@ -86,6 +86,8 @@ class Reader:
         if rows.subset is not None:
             in_subset(rows.subset, empty, scope)
             conditions = [condition_of(rows.subset, empty)]
+            if any(name in STATEFUL for name in conditions[0].named("call")):
+                refuse("a subset that depends on other rows", "Filter the table with Dask first.")
         right = RightSide.of(parts, left.parts, empty, {*rows.given().values()})
         terms = [*left.parts, *right.variables, *right.offsets]
         names = capture([*terms, *conditions], empty, scope)
@@ -132,10 +134,8 @@ class Reader:
     def _in_subset(self, table: pd.DataFrame) -> Vector:
         if self.condition is None:
             return np.ones(1, bool)
-        evaluator = Evaluator(self.names)
-        values = evaluator.columns(self.condition, self._read(table, (self.condition,)))[0]
-        if any(evaluator.state.values()):
-            refuse("a subset that depends on other rows", "Filter the table with Dask first.")
+        read = self._read(table, (self.condition,))
+        values = Evaluator(self.names).columns(self.condition, read)[0]
         return values.fillna(False).to_numpy(bool)
 
     def _has_weight(self, table: pd.DataFrame) -> Vector:
