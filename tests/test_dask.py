@@ -1,5 +1,8 @@
 import os
+import signal
+import time
 
+import dask
 import dask.dataframe as dd
 import joblib
 import numpy as np
@@ -10,6 +13,8 @@ from distributed import Client, LocalCluster
 import condens
 from condens import cadet, cadet_forest, compare, families
 from condens.errors import InputError
+from condens.models.cadet.partitioned import blocks
+from condens.models.cadet.partitioned.passes import Passes
 
 rng = np.random.default_rng(2)
 X, G = rng.uniform(size=300), rng.choice(["a", "b", "c"], 300)
@@ -106,12 +111,6 @@ def test_nothing_is_read_until_asked_but_mistakes_show_at_once(tree, parts):
         tree.predict(broken, "distribution")
 
 
-@pytest.mark.parametrize("model", ["cadet", "cadet_forest", "ocde"])
-def test_fitting_is_refused(parts, model):
-    with pytest.raises(InputError, match=r"data\.compute\(\)"):
-        getattr(condens, model)("y ~ x", parts)
-
-
 def test_a_forest_is_grown_on_the_workers_and_is_the_same(client, growers):
     options = {"family": families.Gaussian(), "n_trees": 40, "min_leaf": 10}
     with on(client):
@@ -136,3 +135,45 @@ def test_cross_validation_and_compare_run_on_the_workers(client, growers, tree):
         table = compare(tree, other, folds=3)
     assert len(growers()) >= 10 + 2 * 3
     assert str(table) == str(compare(tree, other, folds=3))
+
+
+@pytest.fixture
+def before_pass(client, monkeypatch):
+    """Fit on the cluster, in several blocks, with an action before the pass that has a label."""
+    monkeypatch.setattr(blocks, "CODES_IN_A_BLOCK", 100)
+    run, actions = Passes.run, {}
+
+    def watched(self, label, tasks):
+        actions.pop(label, lambda: None)()
+        return run(self, label, tasks)
+
+    monkeypatch.setattr(Passes, "run", watched)
+    with dask.config.set(scheduler=client), client.as_current():
+        yield actions
+
+
+def test_ctrl_c_frees_the_workers_though_its_traceback_is_kept(client, before_pass):
+    def interrupt():
+        assert any(client.has_what().values())
+        raise KeyboardInterrupt
+
+    before_pass["depth 2"] = interrupt
+    with pytest.raises(KeyboardInterrupt) as kept:
+        cadet("y ~ x + g", dd.from_pandas(DATA, npartitions=6), max_depth=3)
+    for _ in range(200):
+        if not any(client.has_what().values()):
+            break
+        time.sleep(0.05)
+    assert kept.tb and not any(client.has_what().values())
+
+
+def test_a_lost_worker_changes_nothing(client, before_pass, capsys):
+    def kill_one_with_blocks():
+        held = client.has_what()
+        os.kill(client.run(os.getpid)[max(held, key=lambda at: len(held[at]))], signal.SIGKILL)
+
+    data, options = DATA.round({"x": 2}), {"max_depth": 3, "prune": None, "folds": 2}
+    before_pass["depth 2"] = kill_one_with_blocks
+    fit = cadet("y ~ x + g", dd.from_pandas(data, npartitions=6), progress=True, **options)
+    assert not before_pass and "Passes" in capsys.readouterr().err
+    pd.testing.assert_frame_equal(fit.leaves(), cadet("y ~ x + g", data, **options).leaves())
