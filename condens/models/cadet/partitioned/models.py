@@ -6,10 +6,13 @@ from dataclasses import field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NoReturn, Self
 
+import numpy as np
+
 from condens.arrays import Vector
 from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.cadet import tree_report
+from condens.models.cadet.base import TreeModel
 from condens.models.cadet.forest import Forest
 from condens.models.cadet.pruning import PruningPath
 from condens.models.cadet.tree import Cadet
@@ -25,10 +28,19 @@ _ON_FLOORS = "The responses in"
 
 def _refuse_refit(function: str) -> NoReturn:
     raise InputError(
-        "This fit is of a Dask DataFrame, which it does not hold. So it cannot be fitted again, as "
-        "by update(), bootstrap() or compare() without newdata.\n"
+        "A fit to a Dask DataFrame cannot be fitted again, as by update(), bootstrap() or "
+        "compare() without newdata.\n"
         f"Call {function}() again with other arguments, and compare the fits with newdata=."
     )
+
+
+def _on_shared(model: TreeModel, chosen: Vector) -> list[str]:
+    if not model.is_sampled or not model.criterion.n_shared_by(np.unique(chosen).tolist()):
+        return []
+    return [
+        "A parameter that the leaves share was estimated once, within a pilot tree. On a large "
+        "table that has only a sample of the rows."
+    ]
 
 
 @stored("partitioned_cadet")
@@ -44,6 +56,10 @@ class PartitionedCadet(Cadet):
     def null(self) -> Cadet:
         options = replace(self.options, family=self.criterion.families, prune=None)
         return Cadet.fit(self.rows.without_predictors(), options)
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.grown.sums[0, 0])
 
     @property
     def paths(self) -> list[PruningPath]:
@@ -83,7 +99,7 @@ class PartitionedCadet(Cadet):
             notes.append(
                 "Standard errors are scaled from the sample's, in the leaves that have enough of it."
             )
-        return replace(own, notes=tuple(notes))
+        return replace(own, notes=(*notes, *_on_shared(self, self.subtree.leaves.chosen)))
 
 
 @stored("partitioned_forest")
@@ -94,3 +110,11 @@ class PartitionedForest(Forest):
 
     def refit(self, frame: Frame, **changes: Any) -> Self:
         _refuse_refit("cadet_forest")
+
+    @property
+    def total_weight(self) -> float:
+        return float(self.ensemble.sums[0, 0])
+
+    def describe(self) -> Content:
+        own = super().describe()
+        return replace(own, notes=(*own.notes, *_on_shared(self, self.ensemble.leaves.chosen)))
