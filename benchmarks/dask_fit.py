@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,13 +33,14 @@ def two_workers():
         LocalCluster(host="127.0.0.1", dashboard_address=None, **layout) as cluster,
         Client(cluster) as client,
     ):
-        warm_up(dd.from_pandas(simulate(200_000, 0), npartitions=8))
+        with parquet_files(4 * ROWS_A_FILE) as folder:
+            warm_up(dd.read_parquet(folder))
         yield client
 
 
 def warm_up(data):
     """Import, and load the compiled code."""
-    cadet("y ~ .", data, "gamma", max_depth=8)
+    cadet("y ~ .", data, "gamma", max_depth=1, folds=2)
 
 
 @contextmanager
@@ -65,10 +67,13 @@ def equal():
     coarse = data.round(dict.fromkeys(PREDICTORS, 2))
     expected = tree(coarse, max_depth=None)
     with two_workers():
-        for name, table, parts in (("shuffled", coarse, 3), ("sorted", coarse.sort_values("x0"), 40)):
+        for name, table, parts in (
+            ("shuffled", coarse, 3),
+            ("sorted", coarse.sort_values("x0"), 40),
+        ):
             fit = tree(dd.from_pandas(table, npartitions=parts, sort=False), max_depth=None)
-            size = f"{len(fit.leaves()):,} leaves"
-            print(f"101 values, {name}, {parts} partitions: {size}, equal {are_equal(fit, expected)}")
+            found = f"{len(fit.leaves()):,} leaves, equal {are_equal(fit, expected)}"
+            print(f"101 values, {name}, {parts} partitions: {found}")
         for prune in PRUNING:
             fits = tree(dd.from_pandas(data, npartitions=8), prune), tree(data, prune)
             losses = ", ".join(f"{fit.score(test):.5f}" for fit in fits)
@@ -113,8 +118,6 @@ def on_workers(folder, prune):
 
 def apart(function, *arguments):
     """Call it in a new process, whose peak memory is then its own."""
-    from concurrent.futures import ProcessPoolExecutor
-
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 

@@ -1,4 +1,4 @@
-"""Fits to a Dask DataFrame, against the same fits in memory. Those on a cluster are in test_dask."""
+"""Fits to a Dask DataFrame, against the same fits in memory. See test_dask for a cluster."""
 
 import dask
 import dask.dataframe as dd
@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from condens import CondensWarning, InputError, cadet, cadet_forest, compare, load, ocde
+from condens import cadet, cadet_forest, compare, load, ocde
+from condens.errors import CondensWarning, InputError
 from condens.models.cadet.partitioned import blocks, census, constants, fitting, growth
 from condens.state import field_values
 
@@ -94,7 +95,7 @@ def test_however_the_rows_are_partitioned(monkeypatch):
     ordered = DATA.sort_values(["g", "a"])
     parts = [ordered[:0], ordered[:1], ordered[1:2000], ordered[:0], ordered[2000:]]
     parts = [dask.delayed(part.astype({"g": "category"})) for part in parts]
-    data = dd.from_delayed(parts, meta=DATA.astype({"g": "category"})[:0]).clear_divisions()
+    data = dd.from_delayed(parts, meta=DATA.astype({"g": "category"})[:0], verify_meta=False)
     with dask.config.set(scheduler="threads"):
         fit = cadet(f"y ~ {RIGHT}", data, "gamma", prune=None)
     assert_same_tree(fit, cadet(f"y ~ {RIGHT}", DATA, "gamma", prune=None))
@@ -164,7 +165,9 @@ def test_a_group_is_held_out_whole_across_partitions(monkeypatch, lots):
 
 def test_a_forest_of_all_predictors_is_that_of_pandas():
     data, options = DATA.dropna(subset="y"), {"n_trees": 5, "mtry": 5, "min_leaf": 30}
-    ours, theirs = (cadet_forest(f"y ~ {RIGHT}", d, "gamma", **options) for d in (parted(data), data))
+    ours, theirs = (
+        cadet_forest(f"y ~ {RIGHT}", d, "gamma", **options) for d in (parted(data), data)
+    )
     np.testing.assert_allclose(ours.predict(NEW, "mean"), theirs.predict(NEW, "mean"))
     scores = ours.score(per_row=True)
     np.testing.assert_allclose(scores, theirs.score(per_row=True)[scores.index])

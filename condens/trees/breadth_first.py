@@ -4,8 +4,10 @@ Each block adds its rows to the histograms of some leaves. The sum of those over
 each leaf a stump, by the same search as in memory, and the stumps are grafted onto the tree.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,64 +16,91 @@ from condens.state import field_values
 from condens.trees.binning import Bins
 from condens.trees.depth_first import describe_sides
 from condens.trees.grower import room_for_nodes, solve, tree_of
+from condens.trees.histogram import add_rows
 from condens.trees.jit import kernel
 from condens.trees.limits import Limits
-from condens.trees.nodes import LEAF, MISSING, N_BINS, Grown, Tree
+from condens.trees.nodes import LEAF, MISSING, Grown, Tree
 from condens.trees.objective import Objective
+from condens.trees.partition import move_left_rows
 from condens.trees.search import best_split
-from condens.trees.splits import EMPTY, NO_FEATURE, Split
-from condens.trees.sums import merge_rows
+from condens.trees.splits import EMPTY, LEFT, NO_FEATURE, RIGHT, Split
 
-NO_SLOT = -1
 # The columns of a node's extent: its number of rows, and the greatest of a value and of minus it.
+# Those are followed only until they show that the values differ.
 N_ROWS, GREATEST, MINUS_LEAST = EXTENT_COLUMNS = range(3)
 
 
-def goes_right(tree: Tree, bins: Bins) -> Matrix:
-    """Nodes by bins of the node's predictor: whether the bin goes right."""
-    left = bins.highest[tree.feature] < tree.threshold[:, None]
-    subsets = np.unpackbits(tree.subset, axis=1, bitorder="little")
-    left[:, : subsets.shape[1]] |= subsets.astype(bool)
-    left[:, MISSING] = tree.missing_left
-    return ~left
+@dataclass(frozen=True)
+class LeafFinder:
+    """Finds the binned rows that reach some leaves of a tree.
+
+    `left` is the tree's without the branches that have none of those leaves. `sides` is nodes by
+    the bins of each one's predictor, as in `Split.side_of_bin`.
+    """
+
+    leaves: Vector
+    left: Vector
+    feature: Vector
+    sides: Matrix
+
+    @classmethod
+    def of(cls, tree: Tree, bins: Bins, leaves: Vector) -> LeafFinder:
+        goes_left = bins.highest[tree.feature] < tree.threshold[:, None]
+        subsets = np.unpackbits(tree.subset, axis=1, bitorder="little")
+        goes_left[:, : subsets.shape[1]] |= subsets.astype(bool)
+        goes_left[:, MISSING] = tree.missing_left
+        left, on_the_way = np.full_like(tree.left, LEAF), tree.paths(leaves)[1]
+        left[on_the_way] = tree.left[on_the_way]
+        return cls(leaves, left, tree.feature, np.where(goes_left, LEFT, RIGHT).astype(np.uint8))
+
+    def find(self, codes: Matrix, rows: Vector) -> tuple[Vector, Matrix]:
+        """The rows with each leaf's together; and for each leaf, where its own start and stop."""
+        rows, spans = rows.astype(np.int32), np.zeros((len(self.left), 2), np.int64)
+        spans[0, 1] = len(rows)
+        _sort_rows(self.left, self.feature, self.sides, codes, rows, np.empty_like(rows), spans)
+        return rows, spans[self.leaves]
 
 
 @kernel()
-def find_slots(
-    left: Vector, feature: Vector, right: Matrix, slot_of_leaf: Vector, codes: Matrix, slots: Vector
+def _sort_rows(
+    left: Vector,
+    feature: Vector,
+    sides: Matrix,
+    codes: Matrix,
+    rows: Vector,
+    spare: Vector,
+    spans: Matrix,
 ) -> None:
-    """Give the slot of its leaf to each row that does not have `NO_SLOT` already."""
-    for row in range(len(codes)):
-        if slots[row] == NO_SLOT:
-            continue
-        node = np.uint64(0)
-        while left[node] != LEAF:
-            node = np.uint64(left[node] + right[node, codes[row, np.uint32(feature[node])]])
-        slots[row] = slot_of_leaf[node]
+    for node in range(len(left)):
+        if left[node] != LEAF:
+            start, stop, child = spans[node, 0], spans[node, 1], left[node]
+            n_left = move_left_rows(codes, rows[start:stop], feature[node], sides[node], spare)
+            spans[child, 0], spans[child, 1] = start, start + n_left
+            spans[child + 1, 0], spans[child + 1, 1] = start + n_left, stop
 
 
 @kernel()
-def add_to_slots(
-    histograms: Matrix,
+def add_to_leaves(
+    histograms: Array,
     extents: Matrix,
-    slots: Vector,
+    rows: Vector,
+    spans: Matrix,
     codes: Matrix,
     statistics: Matrix,
     values: Vector,
+    features: Vector,
     n_summed: int,
 ) -> None:
-    """Add each row to its slot's extent and histogram. The histograms' bins lie end to end."""
-    n_features = codes.shape[1]
-    for row in range(len(codes)):
-        slot = slots[row]
-        if slot == NO_SLOT:
-            continue
-        extents[slot, N_ROWS] += 1
-        extents[slot, GREATEST] = max(extents[slot, GREATEST], values[row])
-        extents[slot, MINUS_LEAST] = max(extents[slot, MINUS_LEAST], -values[row])
-        for j in range(n_features):
-            at = (slot * n_features + j) * N_BINS + codes[row, j]
-            merge_rows(histograms, at, histograms, at, statistics, row, n_summed)
+    """Add the rows that a `LeafFinder` found to their leaves' histograms and extents."""
+    for k in range(len(spans)):
+        own, extent = rows[spans[k, 0] : spans[k, 1]], extents[k]
+        add_rows(histograms[k], codes, statistics, own, features, n_summed)
+        extent[N_ROWS] += len(own)
+        for row in own:
+            if extent[GREATEST] > -extent[MINUS_LEAST]:
+                break
+            extent[GREATEST] = max(extent[GREATEST], values[row])
+            extent[MINUS_LEAST] = max(extent[MINUS_LEAST], -values[row])
 
 
 def drawn_split(

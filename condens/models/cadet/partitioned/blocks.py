@@ -23,15 +23,14 @@ from condens.models.cadet.problem import SumsProblem
 from condens.observations import Observations
 from condens.seeds import stream
 from condens.trees.binning import MAX_SIZE, Bins, _assign_bins
-from condens.trees.breadth_first import NO_SLOT, find_slots, goes_right
-from condens.trees.nodes import MISSING, N_BINS, Tree, binned_levels
+from condens.trees.nodes import MISSING, N_BINS, binned_levels
 from condens.trees.sums import pool_sums
 
 # Small partitions are joined into blocks of about this many codes, so that a task's histograms
 # cost little beside its rows.
 CODES_IN_A_BLOCK = 10_000_000
 # A block's statistics are not kept, but worked out in each pass for this many rows at a time.
-ROWS_AT_ONCE = 2**16
+ROWS_AT_ONCE = 2**17
 
 
 class Block(NamedTuple):
@@ -45,6 +44,10 @@ class Block(NamedTuple):
 
     def take(self, rows: Rows) -> Block:
         return Block._make(None if array is None else array[rows] for array in self)
+
+    def rows_in(self, has_lot: Vector) -> Vector:
+        """The positions of the rows in the lots that a mask marks."""
+        return np.flatnonzero(has_lot.take(self.lots))
 
     def chunks(self) -> Iterator[Block]:
         return (self.take(rows) for rows in blocks(len(self.y), ROWS_AT_ONCE))
@@ -83,19 +86,6 @@ class Scheme:
         values = self.bins.lowest.copy()
         values[:, MISSING] = np.nan
         return values[np.arange(len(values)), block.codes]
-
-    def finder(self, tree: Tree, has_lot: Vector, leaves: Vector) -> Callable[[Block], Vector]:
-        """A function that gives each row its position in `leaves`, if the tree has its lot."""
-        slot_of_leaf = np.full(len(tree), NO_SLOT)
-        slot_of_leaf[leaves] = np.arange(len(leaves))
-        right, slot_of_lot = goes_right(tree, self.bins), np.where(has_lot, 0, NO_SLOT)
-
-        def find(block: Block) -> Vector:
-            slots = slot_of_lot.take(block.lots)
-            find_slots(tree.left, tree.feature, right, slot_of_leaf, block.codes, slots)
-            return slots
-
-        return find
 
 
 @dataclass(frozen=True)
@@ -191,7 +181,7 @@ def _bin(partition: pd.DataFrame, number: int, binner: _Binner) -> tuple[Block, 
         frame, unseen = Frame.with_unseen_levels(binner.design, table, response=True)
         for name, levels in unseen.items():
             raise InputError(
-                f'"{name}" has levels too rare to be found from its columns: {listed(list(levels))}.'
+                f'"{name}" has levels too rare for a sample to find: {listed(list(levels))}.'
                 "\nCompute it as a column of the data."
             )
         observations, weights = frame.observations, None

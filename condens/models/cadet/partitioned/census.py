@@ -103,7 +103,7 @@ def _merge(parts: Sequence[Census], reader: Reader, size: int) -> Census:
     if len(keys) > size:
         kept = keys < np.partition(keys, size)[size]
         for name in reader.modelled:
-            kept[_witnesses(table[name], name in reader.factors)] = True
+            kept[_witnesses(table[name], name, reader)] = True
     return Census(
         sizes=[size for part in parts for size in part.sizes],
         left_out=np.sum([part.left_out for part in parts], axis=0),
@@ -114,18 +114,21 @@ def _merge(parts: Sequence[Census], reader: Reader, size: int) -> Census:
     )
 
 
-def _witnesses(column: pd.Series, is_factor: bool) -> Vector:
+def _witnesses(column: pd.Series, name: str, reader: Reader) -> Vector:
     """The positions of a row for each value, or of enough to show that the values are too many."""
     is_number = content_of(column) in ("number", "date", "duration")
-    most = 1 + (N_BINS if is_number and not is_factor else MAX_LEVELS + 1)
+    most = 1 + (N_BINS if is_number and name not in reader.factors else MAX_LEVELS + 1)
     firsts = np.flatnonzero(~column.iloc[:FIRST_ROWS].duplicated())
     if len(firsts) < most:
         firsts = np.flatnonzero(~column.duplicated())
-    found = [firsts[:most], np.flatnonzero(column.isna())[:1]]
-    if is_number and column.count():
+    is_missing = column.isna().to_numpy()
+    found = [firsts[:most], np.flatnonzero(is_missing)[:1]]
+    if is_number and not is_missing.all():
         values = as_numbers(plain(column))
-        found.append(np.array([np.nanargmin(values), np.nanargmax(values)]))
-        # These decide a response's support and point masses, and how weights are read.
-        for telling in (values > np.floor(values), values == 0, values == 1):
-            found.append(np.flatnonzero(telling)[:2])
+        extremes = np.fmin.reduce(values), np.fmax.reduce(values)
+        found.append(np.array([np.argmax(values == each) for each in extremes]))
+        if name in reader.outcomes:
+            # These decide a response's support and point masses, and how weights are read.
+            for telling in (values > np.floor(values), values == 0, values == 1):
+                found.append(np.flatnonzero(telling)[:2])
     return np.concatenate(found)

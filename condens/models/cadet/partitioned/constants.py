@@ -45,5 +45,7 @@ def _settled(
         groups = None if sampling.groups is None else rows.lots
         sampling = replace(sampling, groups=groups, copies=None)
         resampling = Frame(design, (), observations, pd.DataFrame(), sampling).resampling
-        problem = with_shared_parameters(problem, scheme.values(rows), resampling, seed, len(rows.y))
+        problem = with_shared_parameters(
+            problem, scheme.values(rows), resampling, seed, len(rows.y)
+        )
     return replace(scheme, criterion=problem.criterion, tie=problem.tie), problem.root

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from condens.arrays import Vector
 from condens.errors import InputError, check_count, warn
@@ -16,6 +17,7 @@ from condens.families import Family
 from condens.families.advice import checking_a_pair
 from condens.families.candidates import asks_for_trials
 from condens.formula import Frame, RowArguments, model_frame
+from condens.formula.repeats import LEAST_MEAN_COUNT
 from condens.formula.rows import KeptRows
 from condens.models.base import common_fields
 from condens.models.cadet.ensemble import BAG_FRACTION, STRIDE, Ensemble
@@ -60,6 +62,7 @@ DEFAULT_DEPTH = 10
 JUDGING_FOLDS = 2
 # A forest's min_leaf is chosen by this many trees on the rows of the census.
 TRIAL_TREES = 20
+FEWEST_COPIES = 10  # to warn of
 
 
 class _SumsPreparation(Preparation):
@@ -168,14 +171,15 @@ def _warn_of_whole_rows(frame: Frame) -> None:
     """In memory, folds and bags would keep a row's copies together, and share out a count."""
     if frame.sampling.is_dependent:
         return
-    if frame.design.roles.counts["copies"]:
+    has_counts = frame.resampling.draws.mean() > LEAST_MEAN_COUNT
+    copies = frame.design.roles.counts["copies"]
+    # Where most rows with the same predictors differ in their response, the rest tie by chance.
+    if copies >= FEWEST_COPIES and 2 * copies > pd.DataFrame(frame.matrix()).duplicated().sum() > 0:
         warn(
             "Some rows are exact copies of others. Folds and bags of a Dask DataFrame part them, "
             "which favours a model that overfits. Drop them, or name what they share in groups=."
         )
-    elif frame.resampling.draws.mean() > 2 and layout.lists_cells(
-        frame.columns, frame.observations
-    ):
+    elif has_counts and layout.lists_cells(frame.columns, frame.observations):
         warn(
             "This looks like a table of counts. Folds and bags of a Dask DataFrame hold out whole "
             'counts, which hides its signal. Pass data.compute(), or use prune="bic".'

@@ -20,7 +20,14 @@ from condens.models.cadet.partitioned.ties import tied_in
 from condens.models.cadet.problem import continuous_responses
 from condens.seeds import stream
 from condens.trees import breadth_first, grower
-from condens.trees.breadth_first import EXTENT_COLUMNS, GREATEST, MINUS_LEAST, N_ROWS, NO_SLOT
+from condens.trees.breadth_first import (
+    EXTENT_COLUMNS,
+    GREATEST,
+    MINUS_LEAST,
+    N_ROWS,
+    LeafFinder,
+    add_to_leaves,
+)
 from condens.trees.limits import limits_of
 from condens.trees.nodes import N_BINS, Grown, Tree
 from condens.trees.sums import empty_sums, pool_sums
@@ -30,8 +37,9 @@ HISTOGRAM_BYTES = 24_000_000
 # The children of a node with at most this many rows are gathered, unless they have so few levels
 # to go that their histograms are less to send than their rows.
 GATHERED_ROWS, FEW_LEVELS = 100_000, 3
-# One task finishes this many pairs of children, and one pass has at least this many such tasks.
-PAIRS_IN_A_TASK, TASKS_IN_A_PASS = 5, 4
+# One task finishes nodes of about this many rows in all. A pass has a task for each block, or
+# else this many.
+ROWS_IN_A_TASK, TASKS_IN_A_PASS = 500_000, 4
 
 
 class OpenNode(NamedTuple):
@@ -49,12 +57,12 @@ class Batch:
     nodes: Sequence[OpenNode]
     trees: dict[int, tuple[Tree, Vector]]
 
-    def finders(self, scheme: Scheme) -> Iterator[tuple[slice, Any]]:
-        """For each tree, where its nodes are in the batch, and their `Scheme.finder`."""
+    def finders(self, scheme: Scheme) -> Iterator[tuple[slice, Vector, LeafFinder]]:
+        """For each tree: where its nodes are in the batch, its lots, and what finds their rows."""
         start = 0
         for number, own in groupby(self.nodes, lambda each: each.tree):
-            leaves = np.array([each.node for each in own])
-            yield slice(start, start + len(leaves)), scheme.finder(*self.trees[number], leaves)
+            leaves, (tree, lots) = np.array([each.node for each in own]), self.trees[number]
+            yield slice(start, start + len(leaves)), lots, LeafFinder.of(tree, scheme.bins, leaves)
             start += len(leaves)
 
 
@@ -111,7 +119,7 @@ def _in_groups(small: Sequence[tuple[OpenNode, float]]) -> list[list[OpenNode]]:
     groups: dict[int, list[OpenNode]] = {}
     total = 0.0
     for node, n_rows in small:
-        groups.setdefault(int(total // (PAIRS_IN_A_TASK * GATHERED_ROWS)), []).append(node)
+        groups.setdefault(int(total // ROWS_IN_A_TASK), []).append(node)
         total += n_rows
     return list(groups.values())
 
@@ -128,12 +136,12 @@ def _histograms(block: Block, scheme: Scheme, batch: Batch) -> tuple[Array, Arra
     shape = n_nodes, block.codes.shape[1], N_BINS, layout.width
     histograms = empty_sums(shape, layout.n_summed)
     extents = empty_sums((n_nodes, len(EXTENT_COLUMNS)), 1)
-    finders = list(batch.finders(scheme))
+    finders, features = list(batch.finders(scheme)), np.arange(shape[1])
     for rows in block.chunks():
-        inputs = rows.codes, scheme.statistics(rows), _as_one_number(rows), layout.n_summed
-        for own, find in finders:
-            bins = histograms[own].reshape(-1, layout.width)
-            breadth_first.add_to_slots(bins, extents[own], find(rows), *inputs)
+        inputs = rows.codes, scheme.statistics(rows), _as_one_number(rows), features
+        for own, lots, finder in finders:
+            found = finder.find(rows.codes, rows.rows_in(lots))
+            add_to_leaves(histograms[own], extents[own], *found, *inputs, layout.n_summed)
     return histograms, extents
 
 
@@ -170,30 +178,26 @@ def _search(total: tuple[Array, Array], request: tuple[Any, ...]) -> list[tuple[
     return found
 
 
-def _rows(block: Block, scheme: Scheme, batch: Batch) -> tuple[Block, Vector]:
-    """The block's rows in the batch's nodes, and the position of each one's node."""
-    rows, positions = [], []
-    for own, find in batch.finders(scheme):
-        slots = find(block)
-        rows.append(np.flatnonzero(slots != NO_SLOT))
-        positions.append(own.start + slots[rows[-1]])
-    return block.take(np.concatenate(rows)), np.concatenate(positions).astype(np.int32)
+def _rows(block: Block, scheme: Scheme, batch: Batch) -> list[Block]:
+    """The block's rows in each of the batch's nodes."""
+    found = []
+    for _, lots, finder in batch.finders(scheme):
+        rows, spans = finder.find(block.codes, block.rows_in(lots))
+        found += [block.take(rows[start:stop]) for start, stop in spans]
+    return found
 
 
-def _finish(parts: Sequence[tuple[Block, Vector]], request: tuple[Any, ...]) -> list[Grown]:
+def _finish(by_block: Sequence[list[Block]], request: tuple[Any, ...]) -> list[Grown]:
     """Grow each node's branch in memory."""
     scheme, nodes, seed, limiting = request
-    gathered = joined([block for block, _ in parts])
-    positions = np.concatenate([own for _, own in parts])
-    members = np.split(np.argsort(positions, kind="stable"), np.bincount(positions).cumsum()[:-1])
     max_depth, branches = limits_of(1, **limiting).max_depth, []
-    for node, own in zip(nodes, members, strict=True):
-        rows = gathered.take(own)
+    for node, *parts in zip(nodes, *by_block, strict=True):
+        rows = joined(parts)
         branch = grower.grow(
             scheme.criterion.objective,
             replace(scheme.bins, codes=rows.codes),
             scheme.statistics(rows),
-            np.arange(len(own)),
+            np.arange(len(rows.y)),
             seed=int(stream(seed, "predictors", *node).integers(2**62)),
             responses=continuous_responses(scheme.observations(rows), scheme.criterion.measure),
             **limiting | {"max_depth": max_depth - node.depth},

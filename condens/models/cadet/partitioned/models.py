@@ -97,7 +97,7 @@ class PartitionedCadet(Cadet):
             notes.append("Clustered standard errors need all the rows. Use leaves(newdata).")
         else:
             notes.append(
-                "Standard errors are scaled from the sample's, in the leaves that have enough of it."
+                "Standard errors are scaled from the sample's, in leaves that have enough of it."
             )
         return replace(own, notes=(*notes, *_on_shared(self, self.subtree.leaves.chosen)))
 

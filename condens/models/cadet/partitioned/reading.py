@@ -52,8 +52,9 @@ class Reader:
     ----------
     columns
         All that are needed.
-    modelled, factors
-        Those that the model or its weights read, and those that a term makes a factor of.
+    modelled, outcomes, factors
+        Those that the formula or the weights read; that the response or the weights read; and that
+        a term makes a factor of.
     condition, names
         The subset, if any; and the user's functions and constants.
     """
@@ -64,6 +65,7 @@ class Reader:
     names: Bindings
     columns: tuple[str, ...]
     modelled: tuple[str, ...]
+    outcomes: frozenset[str]
     factors: frozenset[str]
 
     @classmethod
@@ -101,6 +103,7 @@ class Reader:
             names,
             columns=tuple(name for name in empty if name in needed),
             modelled=tuple(name for name in empty if name in modelled),
+            outcomes=frozenset({*names_in(left.parts), rows.weights}),
             factors=frozenset(names_in(factors)),
         )
 
