@@ -22,7 +22,7 @@ QUANTILES = {"5%": 0.05, "50%": 0.5, "95%": 0.95}
 # A change in the mean moves other parameters with it. So the mean is named as what a split changes
 # if its Wald statistic is at least this fraction of the largest.
 NEARLY_LARGEST = 0.7
-# With this many of a sample's rows in a node, its standard errors are within about a tenth.
+# From fewer of a sample's rows than this, a node's standard errors would be too rough to show.
 FEWEST_SAMPLED_ROWS = 100
 
 
@@ -94,12 +94,14 @@ def _errors_from_a_sample(
     rows, passed = subtree.tree.paths(subtree.route(sample))
     sums = criterion.combine(criterion.statistics(sample.observations), passed, rows, len(leaves.n))
     has_enough = np.bincount(passed, minlength=len(sums)) >= FEWEST_SAMPLED_ROWS
-    own = criterion.leaves(np.where(has_enough[:, None], sums, sums[0]))
-    at = np.flatnonzero((has_enough & (own.chosen == leaves.chosen))[nodes])
-    if not len(at):
-        return errors
-    found = node_errors(replace(subtree, leaves=own, is_sampled=False), nodes[at], robust=robust)
-    return found.mul(np.sqrt(own.n / leaves.n)[nodes[at]], axis=0).set_axis(at).reindex_like(errors)
+    sums[~has_enough] = sums[0]
+    for family, at, _ in leaves.groups(nodes):
+        own, at = replace(criterion, families=(family,)).leaves(sums), at[has_enough[nodes[at]]]
+        if len(at):
+            of_sample = replace(subtree, leaves=own, is_sampled=False)
+            found = node_errors(of_sample, nodes[at], robust=robust).set_axis(at)
+            errors.update(found.mul(np.sqrt(own.n / leaves.n)[nodes[at]], axis=0))
+    return errors
 
 
 def _regression_errors(subtree: Subtree, frame: Frame, nodes: Vector) -> Matrix:

@@ -71,8 +71,8 @@ class Scheme:
     spare: Observations
 
     def observations(self, block: Block) -> Observations:
-        given = {"given_weights": block.weights, "given_exposure": block.exposure}
-        return replace(self.spare, y=block.y, **given)
+        names, levels = self.spare.names, self.spare.levels
+        return Observations(block.y, names, levels, block.weights, block.exposure)
 
     def statistics(self, block: Block) -> Matrix:
         n_rows, spare = len(block.y), self.spare
@@ -150,7 +150,8 @@ def binned_table(
     """Bin every row as the `problem` has binned those of the census."""
     bins, rows = replace(problem.bins, codes=problem.bins.codes[:0]), problem.observations
     if not len(bins.sizes):  # with no predictors, a constant carries the sums
-        bins = Bins(bins.codes, np.ones(1, int), *np.zeros((2, 1, N_BINS)), (None,))
+        zeros = np.zeros((1, N_BINS))
+        bins = Bins(bins.codes, np.ones(1, int), zeros, zeros, (None,))
     spare = [np.arange(len(rows))[term.select(rows)[0]][0] for term in problem.criterion.terms]
     scheme = Scheme(problem.criterion, bins, problem.tie, rows.take(np.array(spare)))
     starts = np.cumsum([0, *census.sizes])
@@ -159,7 +160,8 @@ def binned_table(
     unit = census.weight / census.n_rows if design.roles.weight_type == "sampling" else 1.0
     binner = _Binner(reader, design, scheme, starts, sample_starts, census.groups, unit, seed)
 
-    common, members, found = shared(binner), {}, []
+    common, found = shared(binner), []
+    members: dict[int, list[Any]] = {}
     for number in np.flatnonzero(census.sizes).tolist():
         both = task(_bin, partitions[number], number, common)
         position = int(starts[number]) * len(bins.sizes) // CODES_IN_A_BLOCK
@@ -167,9 +169,9 @@ def binned_table(
         found.append(task(getitem, both, 1))
     tasks = [task(joined, parts) for parts in members.values()]
     *kept, summary = passes.keep([*tasks, merged(_merge, found, problem.criterion.layout.n_summed)])
-    lowest, highest, *rest = passes.run("binning", summary)
+    lowest, highest, root, sample, lots = passes.run("binning", summary)
     scheme = replace(scheme, bins=replace(bins, lowest=lowest, highest=highest))
-    return BinnedTable(kept, census.n_rows, scheme, *rest, passes)
+    return BinnedTable(kept, census.n_rows, scheme, root, sample, lots, passes)
 
 
 def _bin(partition: pd.DataFrame, number: int, binner: _Binner) -> tuple[Block, _Binned]:

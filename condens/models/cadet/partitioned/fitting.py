@@ -148,8 +148,10 @@ def _started(
     reader = Reader.of(formula, make_meta(data), rows, scope, options)
     check_count("seed", options["seed"], 0)
     check_workers(options["n_jobs"], options["progress"])
-    # Selecting columns first lets Dask read only those from Parquet.
-    partitions = data[[name for name in data.columns if str(name) in reader.columns]].to_delayed()
+    if len(reader.columns) < len(data.columns):
+        # Selecting columns first lets Dask read only those from Parquet.
+        data = data[[name for name in data.columns if str(name) in reader.columns]]
+    partitions = data.to_delayed()
     with passes_of_a_fit(options["progress"]) as passes:
         census = Census.of(partitions, reader, options["seed"], passes)
         if not census.n_rows:

@@ -52,7 +52,7 @@ class OpenNode(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """Open nodes, those of one tree together; and by number, their trees and those trees' lots."""
+    """Open nodes, those of one tree together; and by number, their trees and their lots as bits."""
 
     nodes: Sequence[OpenNode]
     trees: dict[int, tuple[Tree, Vector]]
@@ -61,8 +61,9 @@ class Batch:
         """For each tree: where its nodes are in the batch, its lots, and what finds their rows."""
         start = 0
         for number, own in groupby(self.nodes, lambda each: each.tree):
-            leaves, (tree, lots) = np.array([each.node for each in own]), self.trees[number]
-            yield slice(start, start + len(leaves)), lots, LeafFinder.of(tree, scheme.bins, leaves)
+            leaves, (tree, bits) = np.array([each.node for each in own]), self.trees[number]
+            finder = LeafFinder.of(tree, scheme.bins, leaves)
+            yield slice(start, start + len(leaves)), np.unpackbits(bits).view(bool), finder
             start += len(leaves)
 
 
@@ -78,9 +79,10 @@ def grow_trees(
     trees = [root] * len(lots)
 
     def batch_of(nodes: Sequence[OpenNode]) -> Batch:
-        return Batch(nodes, {each.tree: (trees[each.tree].tree, lots[each.tree]) for each in nodes})
+        return Batch(nodes, {k: (trees[k].tree, np.packbits(lots[k])) for k, _, _ in nodes})
 
-    level, small = [OpenNode(number, 0, 0) for number in range(len(lots))], []
+    level = [OpenNode(number, 0, 0) for number in range(len(lots))]
+    small: list[tuple[OpenNode, float]] = []
     at_once = max(HISTOGRAM_BYTES // (n_features * N_BINS * layout.width * 8), 1)
     while level:
         found = []
@@ -95,10 +97,13 @@ def grow_trees(
             for child_size in stump.sums[1:, layout.size_column]:
                 if depth + 1 < limits.max_depth and child_size >= 2 * limits.min_leaf:
                     child = OpenNode(number, ends[number], depth + 1)
-                    (small if is_small else next_level).append((child, size / 2))
-                ends[number] += 1
+                    if is_small:
+                        small.append((child, size / 2))
+                    else:
+                        next_level.append(child)
+                ends[number] += 1  # where `grafted` will put the next child
         _graft(trees, level, stumps)
-        level = [child for child, _ in next_level]
+        level = next_level
 
     tied = tied_in(table, [each.tree for each in trees], lots)
     trees = [replace(each, tied=marks) for each, marks in zip(trees, tied, strict=True)]
@@ -150,7 +155,7 @@ def _as_one_number(rows: Block) -> Vector:
     if rows.exposure is None and rows.y.ndim == 1:
         return rows.y
     columns = np.column_stack([rows.y] if rows.exposure is None else [rows.y, rows.exposure])
-    return sum(column * np.pi**j for j, column in enumerate(columns.T))
+    return (columns * np.pi ** np.arange(columns.shape[1])).sum(axis=1)
 
 
 def _merge(parts: Sequence[tuple[Array, Array]], n_summed: int) -> tuple[Array, Array]:

@@ -46,12 +46,13 @@ def _tallies(
     observations, found = scheme.observations(block), []
     responses = continuous_responses(observations, scheme.criterion.measure)
     assert responses is not None
+    weights = observations.weights
     for k, (tree, has_lot) in enumerate(zip(trees, lots, strict=True)):
         finder = LeafFinder.of(tree, scheme.bins, np.flatnonzero(tree.is_leaf))
         rows, spans = finder.find(block.codes, block.rows_in(has_lot))
         for leaf, (start, stop) in zip(finder.leaves, spans, strict=True):
             for j, values in enumerate(responses):
-                tally = _tally(values, observations.weights, rows[start:stop])
+                tally = _tally(values, weights, rows[start:stop])
                 found += [(k, j, leaf, *pair) for pair in tally]
     return pd.DataFrame(found, columns=[*KEYS, "weight"]).astype(dict.fromkeys(KEYS[:3], int))
 
