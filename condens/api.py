@@ -14,6 +14,7 @@ from condens.families.candidates import asks_for_trials
 from condens.fit import Fit, TreeFit, unwrapped
 from condens.formula import RowArguments, caller_scope, model_frame
 from condens.formula.roles import count_and_folds
+from condens.formula.tables import is_partitioned
 from condens.models.cadet.forest import Forest
 from condens.models.cadet.options import DEFAULT_FOLDS, ForestOptions, TreeOptions
 from condens.models.cadet.tree import Cadet
@@ -54,7 +55,8 @@ def cadet(
         regression on x in each leaf. In ``"y ~ x | g | z"``, g has one set of coefficients for all
         leaves. ``"y ~ x | 1"`` is a generalised linear model.
     data : DataFrame or dict
-        A pandas or polars data frame, or a dict of columns.
+        A pandas, polars or Dask data frame, or a dict of columns. A Dask one stays on its workers,
+        and the fit keeps a random sample of it to be judged by.
     family : str, Family or list
         A name, a `Family`, a list of these for each leaf to choose among, or "auto". With bars or
         `monotone`, one is chosen for the whole tree.
@@ -115,21 +117,25 @@ def cadet(
     """
     n_folds, own_folds = count_and_folds(folds)
     rows = RowArguments(weights, groups, time, own_folds, subset, weight_type)
+    arguments = {
+        "family": family,
+        "min_leaf": min_leaf,
+        "max_depth": max_depth,
+        "prune": prune,
+        "shrink": shrink,
+        "monotone": monotone,
+        "folds": n_folds,
+        "response": response,
+        "seed": seed,
+        "n_jobs": n_jobs,
+        "progress": progress,
+    }
+    if is_partitioned(data):
+        from condens.models.cadet.partitioned.fitting import fit_tree  # which loads numba
+
+        return TreeFit(fit_tree(formula, data, rows, caller_scope(), arguments))
     frame = model_frame(formula, data, rows, caller_scope(), asks_for_trials(family))
-    options = TreeOptions.of(
-        frame,
-        family=family,
-        min_leaf=min_leaf,
-        max_depth=max_depth,
-        prune=prune,
-        shrink=shrink,
-        monotone=monotone,
-        folds=n_folds,
-        response=response,
-        seed=seed,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    options = TreeOptions.of(frame, **arguments)
     with checking_a_pair(frame, family):
         return TreeFit(Cadet.fit(frame, options))
 
@@ -166,7 +172,8 @@ def cadet_forest(
         An R formula, such as ``"cost ~ age + area"``. Bars put a regression in each leaf, as for
         `cadet`.
     data : DataFrame or dict
-        A pandas or polars data frame, or a dict of columns.
+        A pandas, polars or Dask data frame, or a dict of columns. A Dask one stays on its workers,
+        and the fit keeps a random sample of it to be judged by.
     family : str, Family or list
         A name, a `Family`, a list of these to choose among, or "auto", as for `cadet`.
     n_trees : int
@@ -232,23 +239,27 @@ def cadet_forest(
     """
     n_folds, own_folds = count_and_folds(folds)
     rows = RowArguments(weights, groups, time, own_folds, subset, weight_type)
+    arguments = {
+        "family": family,
+        "n_trees": n_trees,
+        "mtry": mtry,
+        "min_leaf": min_leaf,
+        "max_depth": max_depth,
+        "combine": combine,
+        "shrink": shrink,
+        "monotone": monotone,
+        "folds": n_folds,
+        "response": response,
+        "seed": seed,
+        "n_jobs": n_jobs,
+        "progress": progress,
+    }
+    if is_partitioned(data):
+        from condens.models.cadet.partitioned.fitting import fit_forest  # which loads numba
+
+        return Fit(fit_forest(formula, data, rows, caller_scope(), arguments))
     frame = model_frame(formula, data, rows, caller_scope(), asks_for_trials(family))
-    options = ForestOptions.of(
-        frame,
-        family=family,
-        n_trees=n_trees,
-        mtry=mtry,
-        min_leaf=min_leaf,
-        max_depth=max_depth,
-        combine=combine,
-        shrink=shrink,
-        monotone=monotone,
-        folds=n_folds,
-        response=response,
-        seed=seed,
-        n_jobs=n_jobs,
-        progress=progress,
-    )
+    options = ForestOptions.of(frame, **arguments)
     with checking_a_pair(frame, family):
         return Fit(Forest.fit(frame, options))
 

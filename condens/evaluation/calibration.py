@@ -60,6 +60,8 @@ def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = 
     levels = None if at is None else _asked_levels(rows, at)
     masks, heading = None, "group"
     if by is not None:
+        if training and model.is_sampled and not isinstance(by, str):
+            raise InputError(f"This fit holds {model.sample_label}. Give by= as a column's name.")
         values = group_values(predictions.frame, by, training=training)
         masks, heading = groups(values[counted]), str(values.name or heading)
     table, findings = calibration_table(rows, "", masks, heading, levels)
@@ -69,7 +71,8 @@ def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = 
         source = model.held_out_label
     else:
         source = "in sample" if training else "new rows"
-    fields = (("Formula", model.design.formula), ("Rows", f"{counted.sum():,} ({source})"))
+    size = model.sample_label if training and model.is_sampled else f"{counted.sum():,}"
+    fields = (("Formula", model.design.formula), ("Rows", f"{size} ({source})"))
     title = f"Calibration of the {model.title} for {model.design.response.label}"
     # A wrong mean also shows as a wrong tail, so it is the fault to mend first.
     notes = notes_with_advice(model, balance.findings() + findings)

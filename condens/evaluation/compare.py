@@ -56,7 +56,8 @@ def comparison(
     if models[best].training is None:
         baseline_notes.append("There is no baseline: the best fit was saved without its rows.")
     elif models[best].design.predictors:
-        fields.append(("Baseline", f"{labels[best]}, refitted with {BASELINE}"))
+        to_sample = f" to {models[best].sample_label}" if models[best].is_sampled else ""
+        fields.append(("Baseline", f"{labels[best]}, refitted with {BASELINE}{to_sample}"))
         labels.append(BASELINE)
         baseline = held_out.predict_baseline(models[best].null())
         ranking = Ranking.of([*predictions, baseline], ranking.resampling, earlier=ranking)

@@ -18,6 +18,7 @@ from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.cadet.base import TreeModel
 from condens.models.cadet.hurdle_trial import hurdle_notes
+from condens.models.cadet.partitioned.models import PartitionedCadet, PartitionedForest
 from condens.models.cadet.tree_report import ON_ITS_FOLDS
 from condens.models.row_report import row_fields
 from condens.notation import count
@@ -58,6 +59,11 @@ def summarize(
             "Scores and calibration need the training rows, which were not saved.\n"
             "For those of other rows, pass newdata."
         ]
+    elif isinstance(model, PartitionedCadet | PartitionedForest):
+        # The notes on its rows would need refits, or would take the sample for all of them.
+        tables, notes = _out_of_sample(model)
+        if model.is_sampled:
+            fields.append(("Judged on", model.sample_label))
     else:
         tables, notes = _out_of_sample(model)
         notes = [*dependence_notes(model), *row_notes(model.rows), *notes]
@@ -75,7 +81,7 @@ def _data(model: Model) -> str:
     design, training = model.design, model.training
     left_out = {
         "for a missing response": design.dropped,
-        "for a weight of 0": design.weightless,
+        "for a weight of 0": design.roles.counts.get("weightless", design.weightless),
         "by subset=": design.roles.counts["subset"],
     }
     reasons = ", ".join(f"{n:,} dropped {why}" for why, n in left_out.items() if n)
@@ -84,7 +90,7 @@ def _data(model: Model) -> str:
         text += f" ({reasons})"
     if training is not None and training.sampling.weight_type == "frequency":
         named = f" in {design.roles.texts['weights']}" if "weights" in design.roles.texts else ""
-        text += f"; the weights{named} sum to {count(training.resampling.n)}"
+        text += f"; the weights{named} sum to {count(model.total_weight)}"
     if design.response.censoring:
         text += f"; {_censoring(model)}"
     return text

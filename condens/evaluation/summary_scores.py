@@ -77,9 +77,9 @@ def fit_table(held_out: Predictions, rows: Vector) -> tuple[Table, list[Finding]
 
     remarks = []
     n_held_out = int(model.is_held_out.sum())
-    if n_held_out < model.nobs:
+    if n_held_out < len(model.rows):
         which = "earliest" if model.design.roles.has("time") else "untested"
-        remarks.append(f"The {model.nobs - n_held_out:,} {which} rows are left out.")
+        remarks.append(f"The {len(model.rows) - n_held_out:,} {which} rows are left out.")
     return _table(predictions, rows, n_held_out, model.held_out_label, remarks)
 
 

@@ -58,7 +58,8 @@ class Model(ABC):
     Attributes
     ----------
     training
-        The training rows; None in a model saved with ``data=False``.
+        The training rows, or a random sample of those of a Dask DataFrame; None in a model saved
+        with ``data=False``.
     nobs
         The number of training rows.
     response_quantiles
@@ -186,6 +187,21 @@ class Model(ABC):
     def suggest(self, misfit: str) -> str:
         """Say what to try for one of `MISFITS`, in whole sentences."""
         return MISFITS[misfit]
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether `rows` are only a sample of the training rows."""
+        return self.training is not None and len(self.training) < self.nobs
+
+    @property
+    def sample_label(self) -> str:
+        """How reports name that sample."""
+        return f"a random {len(self.rows):,} of {self.nobs:,} rows"
+
+    @property
+    def total_weight(self) -> float:
+        """What the frequency weights of all the training rows sum to."""
+        return self.rows.resampling.n
 
     @property
     def rows(self) -> Frame:

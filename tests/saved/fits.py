@@ -4,6 +4,7 @@ Between them they have every stored class, every family with a leaf on its floor
 every basis.
 """
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -110,6 +111,8 @@ def fits():
         "tree_conformal": tree.conformalize(d[100:160]),
         "tree_conformal_by": tree.conformalize(d[100:160], by="g"),
         "tree_bootstrap": cadet("y ~ x", few, "gamma", max_depth=1).bootstrap(3),
+        "tree_dask": cadet("y ~ x + g", dd.from_pandas(few, npartitions=2), "gamma", folds=3),
+        "forest_dask": cadet_forest("y ~ x + g", dd.from_pandas(few, npartitions=2), n_trees=3),
         "tree_bases": cadet(f"wave ~ {bases}", few, min_leaf=4, prune=None),
         "tree_offset": cadet("n ~ many + offset(log(e))", d[:300], "poisson", weights="y"),
         "tree_product": cadet("cbind(rain, n) ~ x", few, "auto"),

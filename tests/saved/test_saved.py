@@ -32,6 +32,8 @@ NEW_IN_FORMAT_2 = {
     "conformal_groups",
     "score_criterion",
     "seen_range",
+    "partitioned_cadet",
+    "partitioned_forest",
     "regression",
     "matrix_column",
     "regressor_coding",

@@ -25,10 +25,6 @@ class TreeModel(Model):
     criterion: NodeCriterion
     level_bins: tuple[Vector | None, ...]
 
-    @property
-    def is_sampled(self) -> bool:
-        return self.training is not None and len(self.training) < self.nobs
-
     def matrix(self, frame: Frame) -> Matrix:
         return routing_matrix(frame, self.level_bins)
 

@@ -50,4 +50,7 @@ def own_exposures_note(design: Design, training: Frame | None) -> str:
 
 def judged_on_note(model: Model, newdata: Any) -> str:
     """Say which rows judge the fit."""
-    return f"Out of sample ({model.held_out_label})." if newdata is None else "On new rows."
+    if newdata is not None:
+        return "On new rows."
+    sample = f", on {model.sample_label}" if model.is_sampled else ""
+    return f"Out of sample ({model.held_out_label}){sample}."

@@ -34,6 +34,12 @@ def _refuse_refit(function: str) -> NoReturn:
     )
 
 
+def _with_sample(model: TreeModel, brief: Content) -> Content:
+    if not model.is_sampled:
+        return brief
+    return replace(brief, fields=(*brief.fields, ("Judged on", model.sample_label)))
+
+
 def _on_shared(model: TreeModel, chosen: Vector) -> list[str]:
     if not model.is_sampled or not model.criterion.n_shared_by(np.unique(chosen).tolist()):
         return []
@@ -52,6 +58,9 @@ class PartitionedCadet(Cadet):
 
     def refit(self, frame: Frame, **changes: Any) -> Self:
         _refuse_refit("cadet")
+
+    def brief(self) -> Content:
+        return _with_sample(self, super().brief())
 
     def null(self) -> Cadet:
         options = replace(self.options, family=self.criterion.families, prune=None)
@@ -114,6 +123,9 @@ class PartitionedForest(Forest):
     @property
     def total_weight(self) -> float:
         return float(self.ensemble.sums[0, 0])
+
+    def brief(self) -> Content:
+        return _with_sample(self, super().brief())
 
     def describe(self) -> Content:
         own = super().describe()
