@@ -60,8 +60,9 @@ def summarize(
             "For those of other rows, pass newdata."
         ]
     elif isinstance(model, PartitionedCadet | PartitionedForest):
-        # The notes on its rows would need refits, or would take the sample for all of them.
         tables, notes = _out_of_sample(model)
+        # A note on dependence would need refits, and one on heavy weights all the rows.
+        notes = [*row_notes(model.rows.with_weights(None)), *notes]
         if model.is_sampled:
             fields.append(("Judged on", model.sample_label))
     else:

@@ -43,7 +43,8 @@ class Block(NamedTuple):
     exposure: Vector | None
 
     def take(self, rows: Rows) -> Block:
-        return Block._make(None if array is None else array[rows] for array in self)
+        arrays: list[Any] = [None if array is None else array[rows] for array in self]
+        return Block(*arrays)
 
     def rows_in(self, has_lot: Vector) -> Vector:
         """The positions of the rows in the lots that a mask marks."""
@@ -55,7 +56,8 @@ class Block(NamedTuple):
 
 def joined(parts: Sequence[Block]) -> Block:
     fields = zip(*parts, strict=True)
-    return Block._make(None if arrays[0] is None else np.concatenate(arrays) for arrays in fields)
+    arrays: list[Any] = [None if each[0] is None else np.concatenate(each) for each in fields]
+    return Block(*arrays)
 
 
 @dataclass(frozen=True)
