@@ -49,9 +49,8 @@ class Passes:
         import dask
 
         self.bar.set_postfix_str(label, refresh=False)
-        self.bar.update(0)
-        (result,) = dask.compute(tasks)
         self.bar.update()
+        (result,) = dask.compute(tasks)
         return result
 
     def keep(self, tasks: list[Any]) -> list[Any]:
@@ -67,6 +66,7 @@ class Passes:
 def passes_of_a_fit(progress: bool | None) -> Iterator[Passes]:
     """On any exit, free the workers' memory. A traceback would otherwise hold on to it."""
     with progress_bar(None, total=0, label="Passes", progress=progress) as bar:
+        bar.mininterval = 0  # or a long pass could show the label of a short one before it
         passes = Passes(bar)
         try:
             yield passes
