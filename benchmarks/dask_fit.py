@@ -1,6 +1,6 @@
 """Trees from a Dask DataFrame: equal to pandas', on 50 million rows, and with a worker killed.
 
-Usage: python benchmarks/dask_fit.py [equal] [killed] [cpu] [large]
+Usage: python benchmarks/dask_fit.py [cpu] [large] [cpu-cv] [large-cv] [equal] [killed]
 """
 
 import multiprocessing
@@ -23,7 +23,6 @@ from parquet import PREDICTORS, ROWS_A_FILE, peak_megabytes, simulate
 from condens import cadet
 
 SMALL, LARGE = 5_000_000, 50_000_000
-PRUNING = (None, "cv")
 
 
 @contextmanager
@@ -33,7 +32,7 @@ def two_workers():
         LocalCluster(host="127.0.0.1", dashboard_address=None, **layout) as cluster,
         Client(cluster) as client,
     ):
-        with parquet_files(4 * ROWS_A_FILE) as folder:
+        with parquet_files(2 * ROWS_A_FILE) as folder:
             warm_up(dd.read_parquet(folder))
         yield client
 
@@ -74,7 +73,7 @@ def equal():
             fit = tree(dd.from_pandas(table, npartitions=parts, sort=False), max_depth=None)
             found = f"{len(fit.leaves()):,} leaves, equal {are_equal(fit, expected)}"
             print(f"101 values, {name}, {parts} partitions: {found}")
-        for prune in PRUNING:
+        for prune in (None, "cv"):
             fits = tree(dd.from_pandas(data, npartitions=8), prune), tree(data, prune)
             losses = ", ".join(f"{fit.score(test):.5f}" for fit in fits)
             print(f"Distinct values, prune={prune}: test log loss of Dask's and pandas' {losses}")
@@ -122,24 +121,25 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
-def measure(rows):
+def measure(rows, prune):
     with parquet_files(rows) as folder:
-        for prune in PRUNING:
-            seconds, cpu, worker, client = apart(on_workers, folder, prune)
-            line = f"{rows:,} rows, prune={prune}: {seconds:.1f} s, CPU {cpu:.1f} s"
-            if rows == SMALL:
-                line += f" (in memory {apart(in_memory, folder, prune):.1f} s)"
-            print(f"{line}, peak MB of a worker {worker:,.0f}, of the client {client:,.0f}")
+        seconds, cpu, worker, client = apart(on_workers, folder, prune)
+        line = f"{rows:,} rows, prune={prune}: {seconds:.1f} s, CPU {cpu:.1f} s"
+        if rows == SMALL:
+            line += f" (in memory {apart(in_memory, folder, prune):.1f} s)"
+        print(f"{line}, peak MB of a worker {worker:,.0f}, of the client {client:,.0f}")
 
 
+# A new process inherits its parent's peak memory, so the parts that measure it come first.
 PARTS = {
+    "cpu": lambda: measure(SMALL, None),
+    "large": lambda: measure(LARGE, None),
+    "cpu-cv": lambda: measure(SMALL, "cv"),
+    "large-cv": lambda: measure(LARGE, "cv"),
     "equal": equal,
     "killed": killed,
-    "cpu": lambda: measure(SMALL),
-    "large": lambda: measure(LARGE),
 }
 
 if __name__ == "__main__":
-    # A new process inherits its parent's peak memory, so those that measure it come first.
-    for name in sys.argv[1:] or ("cpu", "large", "equal", "killed"):
+    for name in sys.argv[1:] or PARTS:
         PARTS[name]()

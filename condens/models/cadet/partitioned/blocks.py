@@ -30,7 +30,7 @@ from condens.trees.sums import pool_sums
 # cost little beside its rows.
 CODES_IN_A_BLOCK = 10_000_000
 # A block's statistics are not kept, but worked out in each pass for this many rows at a time.
-ROWS_AT_ONCE = 2**17
+ROWS_AT_ONCE = 2**15
 
 
 class Block(NamedTuple):
