@@ -184,7 +184,7 @@ def _warn_of_whole_rows(frame: Frame) -> None:
     elif has_counts and layout.lists_cells(frame.columns, frame.observations):
         warn(
             "This looks like a table of counts. Folds and bags of a Dask DataFrame hold out whole "
-            'counts, which hides its signal. Pass data.compute(), or use prune="bic".'
+            "counts, which hides its signal. Pass data.compute()."
         )
 
 
