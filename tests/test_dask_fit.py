@@ -5,6 +5,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 from condens import cadet, cadet_forest, compare, load, ocde
@@ -248,3 +249,21 @@ def test_nothing_is_fitted_again_to_the_sample_alone(trees):
         cadet("y ~ a", parted(), max_depth=1, prune="bic").prune("cv")
     with pytest.raises(InputError, match="leave out newdata"):
         fit.score(parted())
+
+
+def test_verbs_do_not_pass_the_sample_off_as_all_the_rows(trees):
+    tree, _ = trees
+    for verb in (tree.predict, tree.simulate):
+        with pytest.raises(InputError, match="holds only a random 1,000 of"):
+            verb()
+    ax = tree.plot("quantiles", x="a", ax=Figure().subplots())
+    assert "a random 1,000 of" in ax.get_title("right")
+
+
+@pytest.mark.parametrize("left", ["count", "pmin(wins, 1)"])
+def test_a_tree_plots_though_the_sample_misses_a_leaf(left, monkeypatch):
+    monkeypatch.setattr(census, "SAMPLE_ROWS", 10)
+    formula = f"{left} ~ a + b + offset(log(e))"
+    tree = cadet(formula, parted(), "poisson", max_depth=5, prune=None)
+    assert len(tree.leaves()) > 10
+    assert tree.plot(ax=Figure().subplots()).has_data()

@@ -74,8 +74,7 @@ def calibration(predictions: Predictions, by: Any, *, training: bool, at: Any = 
     size = model.sample_label if training and model.is_sampled else f"{counted.sum():,}"
     fields = (("Formula", model.design.formula), ("Rows", f"{size} ({source})"))
     title = f"Calibration of the {model.title} for {model.design.response.label}"
-    # A wrong mean also shows as a wrong tail, so it is the fault to mend first.
-    notes = notes_with_advice(model, balance.findings() + findings)
+    notes = notes_with_advice(model, findings + balance.findings())
     return Content(title, fields, (table, *balance.tables()), notes)
 
 

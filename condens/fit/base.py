@@ -152,6 +152,10 @@ class Fit:
     def _repr_html_(self) -> str:
         return self._brief().to_html()
 
+    def _check_has_rows(self, newdata: Any) -> None:
+        if newdata is None and self._model.is_sampled:
+            raise InputError(f"This fit holds only {self._model.sample_label}. Pass newdata.")
+
     def _brief(self) -> Report:
         brief = self._model.brief()
         roles = self._model.design.roles
@@ -277,6 +281,8 @@ class Fit:
             "out_of_sample": out_of_sample,
             "conformal": self._conformal,
         }
+        if not out_of_sample:
+            self._check_has_rows(newdata)
         if conf is not None:
             return predict_with_limits(self._model, newdata, self._bootstrap, conf, **options)
         compute = predict_partitions if is_partitioned(newdata) else predict
@@ -728,6 +734,7 @@ class Fit:
         >>> fit.simulate(nsim=2).columns.tolist()
         ['sim_1', 'sim_2']
         """
+        self._check_has_rows(newdata)
         return simulate(self._model, newdata, nsim, seed)
 
     def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> Self:

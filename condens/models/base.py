@@ -114,8 +114,12 @@ class Model(ABC):
         """The id of each row's leaf."""
         raise InputError('Only a single tree has type="node". Fit one with cadet().')
 
+    def check_can_refit(self) -> None:  # noqa: B027
+        """Refuse, if this model's `rows` cannot stand for those that it was fitted to."""
+
     def refit(self, frame: Frame, **changes: Any) -> Self:
         """Fit the same kind of model, with the same options, to other rows."""
+        self.check_can_refit()
         return self.fit(frame, self.options.changed(frame, **changes))
 
     def null(self) -> Model:

@@ -50,6 +50,8 @@ KINDS: dict[str, Callable[..., Any]] = {
     "simplex": simplex.plot,
     "unexplained": unexplained.plot,
 }
+# These show all the rows of a Dask DataFrame, or name its sample in their own footnote.
+WITHOUT_A_SAMPLE_NOTE = ("pruning", "diagnostics", "pit", "qq", "worm", "importance")
 
 
 def plot(
@@ -83,7 +85,11 @@ def plot(
             )
     if "bootstrap" in inspect.signature(KINDS[kind]).parameters:
         options["bootstrap"] = bootstrap
-    return KINDS[kind](model, **options)
+    drawn = KINDS[kind](model, **options)
+    if model.is_sampled and kind not in WITHOUT_A_SAMPLE_NOTE and options.get("newdata") is None:
+        ax = drawn.axes[0] if drawn is drawn.figure else drawn
+        ax.set_title(f"Data: {model.sample_label}", loc="right", size="x-small")
+    return drawn
 
 
 def _options_of(kind: str) -> list[str]:

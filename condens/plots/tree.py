@@ -19,6 +19,7 @@ from condens.formula import Frame
 from condens.models.base import Model
 from condens.models.cadet.subtree import Subtree
 from condens.models.cadet.tree import Cadet
+from condens.models.training_rows import without_rows
 from condens.notation import count, percent
 from condens.plots.data.chosen import typical_fits, typical_fits_note
 from condens.plots.data.empirical import Empirical
@@ -100,7 +101,8 @@ def plot(
     routes = np.empty(0) if training is None else subtree.route(training)
     members = [np.flatnonzero(routes == leaf) for leaf in leaves]
     if model.design.response.order or has_rare_counts(model):
-        return _plot_summaries(model, members, ax)
+        # A sample's few events would stand beside the sizes of all the rows.
+        return _plot_summaries(without_rows(model) if model.is_sampled else model, members, ax)
     fits = [_leaf_fit(subtree, leaf, rows) for leaf, rows in zip(leaves, members, strict=True)]
 
     dendrogram = Dendrogram.of(_nodes(subtree))
@@ -172,15 +174,17 @@ def _shapes(
 
 def _leaf_fit(subtree: Subtree, leaf: int, rows: Vector) -> Distribution:
     """A leaf's distribution. To compare with its rows, it must average over their exposures."""
-    if subtree.training is None or subtree.training.observations.given_exposure is None:
+    training = subtree.training
+    # A leaf may have no rows in the sample of a Dask DataFrame.
+    if training is None or training.observations.given_exposure is None or not len(rows):
         return typical_fits(subtree, np.array([leaf]))
-    own = subtree.training.observations.take(rows)
+    own = training.observations.take(rows)
     _, group = np.unique(np.rint(GROUPS_A_LOG_EXPOSURE * np.log(own.exposure)), return_inverse=True)
     totals = np.bincount(group, own.weights)
     mean_exposures = np.bincount(group, own.weights * own.exposure) / totals
     if subtree.design.response.trials:
         mean_exposures = np.rint(mean_exposures)
-    exposed = subtree.training.take(rows[: len(totals)]).with_exposure(mean_exposures)
+    exposed = training.take(rows[: len(totals)]).with_exposure(mean_exposures)
     parts = subtree.for_rows(exposed, np.full(len(totals), leaf)).predict()
     return Mixture(parts, np.arange(len(totals))[None], totals[None] / totals.sum())
 

@@ -55,6 +55,7 @@ class Bootstrap:
                 "This fit was saved with data=False, so it has no rows to resample.\n"
                 "Call bootstrap() before save(), which keeps the refits."
             )
+        model.check_can_refit()
         units = model.training.resampling.effective_clusters
         _check_units(units, model.design.roles)
         options = model.options

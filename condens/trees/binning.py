@@ -65,7 +65,7 @@ def bin_columns(columns: Sequence[Vector], n_levels: Sequence[int], weights: Vec
             edges = _edges(column, None if unweighted else weights)
         sizes[j] = len(edges) + 1
         padded = np.concatenate([edges, np.full(MAX_SIZE - len(edges), np.inf)])
-        _assign_bins(values, padded, codes[:, j], lowest[j], highest[j])
+        assign_bins(values, padded, codes[:, j], lowest[j], highest[j])
     return Bins(codes, sizes, lowest, highest, tuple(level_bins))
 
 
@@ -121,7 +121,7 @@ _VECTOR = types.float64[::1]
 
 
 @kernel(types.void(_ANY_COLUMN, _VECTOR, types.uint8[:], _VECTOR, _VECTOR))
-def _assign_bins(
+def assign_bins(
     column: Vector, edges: Vector, codes: Vector, lowest: Vector, highest: Vector
 ) -> None:
     """Write each value's bin, the number of `edges` below it, and each bin's extreme values."""

@@ -41,7 +41,7 @@ def test_a_discrete_quantile_lies_on_the_lattice(d):
 
 
 def test_a_continuous_contrast_has_the_bootstrap_s_interval(d):
-    fit = cadet("y ~ x + z | 1", d).bootstrap(100)
+    fit = cadet("y ~ x + z | 1", d, prune=None).bootstrap(100)
     found = fit.effects("x", values=[0, 1], contrast=True, conf=0.9).iloc[0]
     exact = ols("y ~ x + z", d).fit()
     assert found.estimate == pytest.approx(exact.params.x)

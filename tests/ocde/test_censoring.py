@@ -8,6 +8,7 @@ from scipy import integrate, optimize, special, stats
 from condens import load, ocde
 from condens.distributions.monotone import Monotone
 from condens.errors import InputError
+from condens.formula import model_frame
 from condens.models.ocde.instrument.censored.cells import Cells
 from condens.models.ocde.instrument.censored.curve import LinkCurve
 from condens.models.ocde.instrument.censored.error_laws import LAWS, NORMAL
@@ -132,9 +133,10 @@ def test_an_event_is_no_copy_of_a_row_censored_at_its_time():
     rng = np.random.default_rng(10)
     events = pd.DataFrame({"t": rng.exponential(size=15), "x": rng.normal(size=15), "seen": True})
     data = pd.concat([events, events.assign(seen=False)], ignore_index=True)
-    moved = data.assign(t=data["t"] + 1e-9 * ~data["seen"])
-    tied, untied = (cdf(ocde("Surv(t, seen) ~ x", each), [1]) for each in (data, moved))
-    assert tied == pytest.approx(untied, abs=0.01)
+    assert model_frame("Surv(t, seen) ~ x", data).sampling.copies is None
+    assert (
+        model_frame("Surv(t, seen) ~ x", data.assign(seen=True)).design.roles.counts["copies"] == 15
+    )
 
 
 def test_a_life_table_keeps_its_events():

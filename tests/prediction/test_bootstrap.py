@@ -67,7 +67,7 @@ def test_a_row_s_copies_do_not_make_a_tree_of_noise():
 
 @pytest.fixture(scope="module")
 def line():
-    return cadet("y ~ x | 1", table()).bootstrap(40)
+    return cadet("y ~ x | 1", table(), prune=None).bootstrap(40)
 
 
 @pytest.mark.parametrize("type", ["density", "cdf", "quantile", "interval", "mean", "parameters"])
@@ -80,7 +80,7 @@ def test_limits_have_the_estimate_s_shape_and_surround_it(line, type):
 
 
 def test_the_fit_itself_is_unchanged_and_a_new_one_has_no_refits(line):
-    plain = cadet("y ~ x | 1", table())
+    plain = cadet("y ~ x | 1", table(), prune=None)
     assert line.simulate().equals(plain.simulate())
     assert "40 refits to resampled rows" in repr(line)
     for fit in (plain, line.update(family="student_t"), line.prune(leaves=1)):

@@ -290,7 +290,8 @@ def _footnote(subtree: Subtree, nodes: Vector, first: str = "") -> str:
 
 def _floor_notes(subtree: Subtree, se: pd.DataFrame) -> list[str]:
     """Name the leaves with a parameter that is not at a peak of the likelihood."""
-    if not se.size:
+    # In a sample, a leaf also lacks errors if it has too few of the rows.
+    if not se.size or subtree.is_sampled:
         return []
     leaves, ids = subtree.leaf_order, []
     for family, at, values in subtree.leaves.groups(leaves):

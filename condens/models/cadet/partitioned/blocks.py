@@ -22,7 +22,7 @@ from condens.models.cadet.partitioned.reading import Reader, errors_about
 from condens.models.cadet.problem import SumsProblem
 from condens.observations import Observations
 from condens.seeds import stream
-from condens.trees.binning import MAX_SIZE, Bins, _assign_bins
+from condens.trees.binning import MAX_SIZE, Bins, assign_bins
 from condens.trees.nodes import MISSING, N_BINS, binned_levels
 from condens.trees.sums import pool_sums
 
@@ -213,7 +213,7 @@ def _codes(frame: Frame, bins: Bins) -> tuple[Matrix, Matrix, Matrix]:
         edges[:n_edges] = bins.highest[j, :n_edges]
         if (level_bins := bins.level_bins[j]) is not None:
             column = binned_levels(column, level_bins)
-        _assign_bins(column, edges, codes[:, j], lowest[j], highest[j])
+        assign_bins(column, edges, codes[:, j], lowest[j], highest[j])
     return codes, lowest, highest
 
 

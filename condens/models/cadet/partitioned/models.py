@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Any, ClassVar, NoReturn, Self
+from typing import ClassVar, NoReturn
 
 import numpy as np
 
 from condens.arrays import Vector
 from condens.errors import InputError
-from condens.formula import Frame
 from condens.models.cadet import tree_report
 from condens.models.cadet.base import TreeModel
 from condens.models.cadet.forest import Forest
@@ -21,9 +20,6 @@ from condens.reports.content import Content
 from condens.resampling import Folds
 from condens.state import stored
 from condens.trees.nodes import Grown
-
-# How `tree_report` begins its note on leaves that have no standard errors.
-_ON_FLOORS = "The responses in"
 
 
 def _refuse_refit(function: str) -> NoReturn:
@@ -56,7 +52,7 @@ class PartitionedCadet(Cadet):
     without_folds: tuple[Grown, ...] = field(kw_only=True)
     sample_folds: Vector = field(kw_only=True)
 
-    def refit(self, frame: Frame, **changes: Any) -> Self:
+    def check_can_refit(self) -> None:
         _refuse_refit("cadet")
 
     def brief(self) -> Content:
@@ -101,7 +97,7 @@ class PartitionedCadet(Cadet):
         own = tree_report.describe(self.subtree, self._size(), self._fields(), is_chosen)
         if not self.is_sampled:
             return own
-        notes = [note for note in own.notes if not note.startswith(_ON_FLOORS)]
+        notes = list(own.notes)
         if self.design.roles.has("groups"):
             notes.append("Clustered standard errors need all the rows. Use leaves(newdata).")
         else:
@@ -117,7 +113,7 @@ class PartitionedForest(Forest):
 
     _leaf_choice: ClassVar[str] = "for a Dask DataFrame"
 
-    def refit(self, frame: Frame, **changes: Any) -> Self:
+    def check_can_refit(self) -> None:
         _refuse_refit("cadet_forest")
 
     @property
