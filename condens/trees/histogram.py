@@ -8,7 +8,7 @@ rows therefore combine, by `sums.pool_sums`, into that of their union.
 import numpy as np
 
 from condens.arrays import Array, Matrix, Vector
-from condens.trees.intrinsics import add_lanes, keep_loops_plain
+from condens.trees.intrinsics import ROWS_AHEAD, add_lanes, keep_loops_plain, prefetch
 from condens.trees.jit import inner, kernel
 from condens.trees.nodes import N_BINS
 from condens.trees.objective import LANES
@@ -36,6 +36,10 @@ def add_rows(
     one_addition = statistics.shape[1] == LANES
     for position in range(len(rows)):
         row = np.uint32(rows[position])
+        later = rows[np.uint64(min(position + ROWS_AHEAD, len(rows) - 1))]
+        prefetch(statistics, later * statistics.shape[1])
+        prefetch(codes, later * codes.shape[1])
+        prefetch(codes, (later + 1) * codes.shape[1] - 1)
         for k in range(len(features)):
             code = codes[row, np.uint64(features[k])]
             if one_addition:

@@ -12,6 +12,9 @@ from condens.trees.objective import LANES
 
 # An array of floats is aligned for one of them, and not for LANES of them.
 ALIGNMENT = 8
+# A node's rows are scattered over the table. Each is asked for this many rows before its turn,
+# which is about as long as the main memory takes to answer.
+ROWS_AHEAD = 32
 
 # An intrinsic is called without its first argument, which a type checker cannot see.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
@@ -60,6 +63,18 @@ def add_lanes(_: Any, out: Any, i: Any, a: Any, j: Any, b: Any, k: Any) -> Any:
 
 
 @intrinsic
+def clear_lanes(_: Any, out: Any, i: Any) -> Any:
+    """``out.flat[i:][:LANES] = 0`` as one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zeros = ir.Constant(ir.VectorType(ir.DoubleType(), LANES), None)
+        builder.store(zeros, _lanes(context, builder, signature, arguments, 0), align=ALIGNMENT)
+        return context.get_dummy_value()
+
+    return types.void(out, types.int64), generate
+
+
+@intrinsic
 def add_scaled_lanes(_: Any, out: Any, i: Any, a: Any, j: Any, factor: Any) -> Any:
     """``out.flat[i:][:LANES] += factor * a.flat[j:][:LANES]``, on all lanes at once."""
 
@@ -74,6 +89,24 @@ def add_scaled_lanes(_: Any, out: Any, i: Any, a: Any, j: Any, factor: Any) -> A
         return context.get_dummy_value()
 
     return types.void(out, types.int64, a, types.int64, types.float64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, i: Any) -> Any:
+    """Have the processor start to fetch ``array.flat[i]``, which will be read soon."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        to_read, keep_close, as_data = (ir.IntType(32)(flag) for flag in (0, 3, 1))
+        operands = address, to_read, keep_close, as_data
+        of_type = ir.FunctionType(ir.VoidType(), [each.type for each in operands])
+        builder.call(
+            builder.module.declare_intrinsic("llvm.prefetch", [address.type], of_type), operands
+        )
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
 
 
 @intrinsic

@@ -3,6 +3,7 @@
 import numpy as np
 
 from condens.arrays import Matrix, Vector
+from condens.trees.intrinsics import ROWS_AHEAD, prefetch
 from condens.trees.jit import inner, kernel
 from condens.trees.splits import NO_FEATURE, RIGHT, Split
 
@@ -26,7 +27,8 @@ def move_left_rows(
     """
     n_left = n_right = np.int64(0)
     for i in range(len(rows)):
-        row = rows[i]
+        row, later = rows[i], rows[np.uint64(min(i + ROWS_AHEAD, len(rows) - 1))]
+        prefetch(codes, later * codes.shape[1] + feature)
         # A processor could not predict a branch on the side. So the row is written to both sides,
         # and the condition, as 0 or 1, decides which of them keeps it.
         goes_right = np.int64(side_of_bin[codes[np.uint32(row), np.uint64(feature)]] == RIGHT)

@@ -30,7 +30,7 @@ from condens.trees.limits import Limits
 from condens.trees.nodes import MISSING, N_BINS
 from condens.trees.objective import Objective
 from condens.trees.splits import EMPTY, LEFT, NO_FEATURE, RIGHT, Split
-from condens.trees.sums import WEIGHT, copy_row, pool_sums
+from condens.trees.sums import WEIGHT, copy_row, empty_sums, pool_sums
 
 
 class SearchSpace(NamedTuple):
@@ -63,7 +63,7 @@ def new_search_space(objective: Objective, width: int) -> SearchSpace:
     return SearchSpace(
         order=np.empty(N_BINS, np.int64),
         keys=np.empty(N_BINS),
-        sides=np.empty((2 * MAX_CANDIDATES, width)),
+        sides=empty_sums((2 * MAX_CANDIDATES, width), objective.n_summed),
         rules=np.empty(MAX_CANDIDATES, np.int64),
         to_fit=np.empty(2 * MAX_CANDIDATES, np.uint32),
         fits=new_leaf_fits(objective, 2 * MAX_CANDIDATES),
@@ -165,7 +165,7 @@ def _search_predictor(
         # Neighbouring cuts of a number cost about the same, which is not so for a factor.
         max_stride = 1 if is_factor else limits.stride
         winner, least = _best_candidate(
-            objective, limits.min_term_weight, count, max_stride, least, tolerance, space
+            objective, limits.min_term_weight, count, max_stride, least, to_beat, tolerance, space
         )
         if winner >= 0 and least < to_beat - tolerance:
             copy_row(space.best_sums, LEFT, sides, 2 * winner)
@@ -201,18 +201,19 @@ def _best_candidate(
     min_term_weight: float,
     count: int,
     max_stride: int,
+    least: float,
     to_beat: float,
     tolerance: float,
     space: SearchSpace,
 ) -> tuple[int, float]:
-    """The best of `count` candidates and its cost, or -1 and `to_beat` if none costs less.
+    """The best of `count` candidates and its cost, or -1 and `least` if none costs less.
 
-    With a stride s, every s-th candidate is tried, and then all within s of the best. That fits
-    about ``count / s + 2 * s`` of them, which is least at ``s = sqrt(count / 2)``.
+    With a stride s, every s-th candidate is tried. If the best costs less than `to_beat`, so are
+    all within s of it. That fits about ``count / s + 2 * s``, least at ``s = sqrt(count / 2)``.
     """
     stride = max(min(int(math.sqrt(count / 2)), max_stride), 1)
     start, stop = stride // 2, count
-    winner, least = -1, to_beat
+    winner = -1
     for step in (stride, 1):
         n_sides = 0
         for candidate in range(start, stop, step):
@@ -224,7 +225,7 @@ def _best_candidate(
             cost = space.fits.cost[2 * candidate] + space.fits.cost[2 * candidate + 1]
             if cost < least - tolerance:
                 winner, least = candidate, cost
-        if stride == 1 or winner < 0:
+        if stride == 1 or winner < 0 or least >= to_beat:
             break
         start, stop = max(winner - stride + 1, 0), min(winner + stride, count)
     return winner, least

@@ -4,22 +4,29 @@ Column 0 is the set's weight. The columns before `n_summed` hold weighted sums, 
 maxima. One observation, a bin, a side of a split and a node are all described in this way.
 """
 
+import math
+
 import numpy as np
 from numba import types
 
 from condens.arrays import Matrix
-from condens.trees.intrinsics import add_lanes, keep_loops_plain
+from condens.trees.intrinsics import add_lanes, clear_lanes, keep_loops_plain
 from condens.trees.jit import row_operation
 from condens.trees.objective import LANES
 
 WEIGHT = 0  # the column of the weight
+# Sums start at a multiple of this many bytes: adding to lanes that span two lines is much slower.
+CACHE_LINE, FLOAT_BYTES = 64, 8
 
 _MATRIX, _INTEGER = types.float64[:, ::1], types.int64
 
 
 def empty_sums(shape: tuple[int, ...], n_summed: int) -> Matrix:
     """Sums of no observations, along the last axis of `shape`."""
-    sums = np.zeros(shape)
+    size = math.prod(shape)
+    room = np.zeros(size + CACHE_LINE // FLOAT_BYTES)
+    start = -room.ctypes.data % CACHE_LINE // FLOAT_BYTES
+    sums = room[start : start + size].reshape(shape)
     sums[..., n_summed:] = -np.inf
     return sums
 
@@ -55,5 +62,7 @@ def copy_row(out: Matrix, i: int, source: Matrix, j: int) -> None:
 def clear_row(out: Matrix, i: int, n_summed: int) -> None:
     """Row i of `out` becomes the sums of no observations."""
     keep_loops_plain()
-    for column in range(out.shape[1]):
+    width = out.shape[1]
+    clear_lanes(out, i * width)
+    for column in range(LANES, width):
         out[np.uint64(i), column] = 0.0 if column < n_summed else -np.inf
