@@ -17,6 +17,7 @@ from condens.formula.roles import count_and_folds
 from condens.formula.tables import is_partitioned
 from condens.models.cadet.forest import Forest
 from condens.models.cadet.options import DEFAULT_FOLDS, ForestOptions, TreeOptions
+from condens.models.cadet.partitioned import models  # noqa: F401  so that load() knows its classes
 from condens.models.cadet.tree import Cadet
 from condens.models.ocde.model import Ocde
 from condens.models.ocde.options import OcdeOptions

@@ -50,6 +50,7 @@ def small_limits():
         patch.setattr(blocks, "CODES_IN_A_BLOCK", 8000)
         patch.setattr(growth, "GATHERED_ROWS", 900)
         patch.setattr(growth, "HISTOGRAM_BYTES", 500_000)
+        patch.setattr(growth, "STATISTICS_BYTES", 40_000)
         yield
 
 
@@ -249,6 +250,29 @@ def test_nothing_is_fitted_again_to_the_sample_alone(trees):
         cadet("y ~ a", parted(), max_depth=1, prune="bic").prune("cv")
     with pytest.raises(InputError, match="leave out newdata"):
         fit.score(parted())
+
+
+def test_advice_names_only_calls_that_work():
+    rng = np.random.default_rng(0)
+    data = DATA.assign(y=rng.lognormal(DATA.x), t=rng.normal(size=N))
+    skewed = cadet("y ~ x", parted(data), "gamma", max_depth=1, prune=None)
+    assert 'a new fit with family="lognormal"' in " ".join(skewed.summary().notes)
+    overgrown = cadet("t ~ x + e", parted(data), min_leaf=5, prune=None)
+    assert 'prune="cv" in a new fit' in " ".join(overgrown.summary().notes)
+    # In memory the advice is sinh_arcsinh, which has no sufficient statistics.
+    left_skewed = cadet("I(-y) ~ 1", parted(data))
+    notes = " ".join(left_skewed.summary().notes)
+    assert "Try another family" in notes and "sinh_arcsinh" not in notes
+
+
+@pytest.mark.parametrize(("model", "options"), [(cadet, {}), (cadet_forest, {"n_trees": 10})])
+def test_undeclared_groups_are_noticed(model, options):
+    rng = np.random.default_rng(0)
+    subjects = pd.DataFrame(rng.normal(size=(40, 3)), columns=["u", "v", "y"]).reset_index()
+    rows = subjects.sample(800, replace=True, random_state=0, ignore_index=True)
+    fit = model("y ~ u + v", parted(rows.assign(y=rng.normal(rows.y, 0.1))), **options)
+    (note,) = [note for note in fit.summary().notes if "held out together" in note]
+    assert "groups=" in note and "update" not in note
 
 
 def test_verbs_do_not_pass_the_sample_off_as_all_the_rows(trees):

@@ -35,4 +35,4 @@ def _models_advice(model: Model, finding: Finding) -> str:
     # A model's own advice may look at its training rows.
     if model.training is None:
         return MISFITS[finding.misfit]
-    return model.suggest(finding.misfit)
+    return model.reworded(model.suggest(finding.misfit))

@@ -18,7 +18,6 @@ from condens.metrics.conformal import Conformal
 from condens.models.base import Model
 from condens.models.cadet.base import TreeModel
 from condens.models.cadet.hurdle_trial import hurdle_notes
-from condens.models.cadet.partitioned.models import PartitionedCadet, PartitionedForest
 from condens.models.cadet.tree_report import ON_ITS_FOLDS
 from condens.models.row_report import row_fields
 from condens.notation import count
@@ -59,15 +58,13 @@ def summarize(
             "Scores and calibration need the training rows, which were not saved.\n"
             "For those of other rows, pass newdata."
         ]
-    elif isinstance(model, PartitionedCadet | PartitionedForest):
-        tables, notes = _out_of_sample(model)
-        # A note on dependence would need refits, and one on heavy weights all the rows.
-        notes = [*row_notes(model.rows.with_weights(None)), *notes]
-        if model.is_sampled:
-            fields.append(("Judged on", model.sample_label))
     else:
         tables, notes = _out_of_sample(model)
-        notes = [*dependence_notes(model), *row_notes(model.rows), *notes]
+        rows = model.rows
+        if model.is_sampled:
+            fields.append(("Judged on", model.sample_label))
+            rows = rows.with_weights(None)  # a note on heavy weights needs all of them
+        notes = [*dependence_notes(model), *row_notes(rows), *notes]
     response = model.design.response
     if response.transformed:
         variables = ", ".join(modelled_variables(model.design))

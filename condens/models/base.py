@@ -192,6 +192,10 @@ class Model(ABC):
         """Say what to try for one of `MISFITS`, in whole sentences."""
         return MISFITS[misfit]
 
+    def reworded(self, advice: str) -> str:
+        """The advice, in terms of calls that this model allows."""
+        return advice
+
     @property
     def is_sampled(self) -> bool:
         """Whether `rows` are only a sample of the training rows."""

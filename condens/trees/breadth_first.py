@@ -32,45 +32,60 @@ N_ROWS, GREATEST, MINUS_LEAST = EXTENT_COLUMNS = range(3)
 
 @dataclass(frozen=True)
 class LeafFinder:
-    """Finds the binned rows that reach some leaves of a tree.
+    """Finds the binned rows that reach some leaves of a tree, in the lots that `has_lot` marks.
 
     `left` is the tree's without the branches that have none of those leaves. `sides` is nodes by
     the bins of each one's predictor, as in `Split.side_of_bin`.
     """
 
     leaves: Vector
+    has_lot: Vector
     left: Vector
     feature: Vector
     sides: Matrix
 
     @classmethod
-    def of(cls, tree: Tree, bins: Bins, leaves: Vector) -> LeafFinder:
+    def of(cls, tree: Tree, bins: Bins, leaves: Vector, has_lot: Vector) -> LeafFinder:
         goes_left = bins.highest[tree.feature] < tree.threshold[:, None]
         subsets = np.unpackbits(tree.subset, axis=1, bitorder="little")
         goes_left[:, : subsets.shape[1]] |= subsets.astype(bool)
         goes_left[:, MISSING] = tree.missing_left
         left, on_the_way = np.full_like(tree.left, LEAF), tree.paths(leaves)[1]
         left[on_the_way] = tree.left[on_the_way]
-        return cls(leaves, left, tree.feature, np.where(goes_left, LEFT, RIGHT).astype(np.uint8))
+        sides = np.where(goes_left, LEFT, RIGHT).astype(np.uint8)
+        return cls(leaves, has_lot, left, tree.feature, sides)
 
-    def find(self, codes: Matrix, rows: Vector) -> tuple[Vector, Matrix]:
-        """The rows with each leaf's together; and for each leaf, where its own start and stop."""
-        rows, spans = rows.astype(np.int32), np.zeros((len(self.left), 2), np.int64)
-        spans[0, 1] = len(rows)
-        _sort_rows(self.left, self.feature, self.sides, codes, rows, np.empty_like(rows), spans)
-        return rows, spans[self.leaves]
+    def find(self, codes: Matrix, lots: Vector, room: Matrix) -> tuple[Vector, Matrix]:
+        """The rows with each leaf's together; and for each leaf, where its own start and stop.
+
+        The rows are written in `room`, which comes from `room_for_rows`.
+        """
+        spans = np.zeros((len(self.left), 2), np.int64)
+        _sort_rows(self.has_lot, self.left, self.feature, self.sides, codes, lots, *room, spans)
+        return room[0], spans[self.leaves]
+
+
+def room_for_rows(n_rows: int) -> Matrix:
+    return np.empty((2, n_rows), np.int32)
 
 
 @kernel()
 def _sort_rows(
+    has_lot: Vector,
     left: Vector,
     feature: Vector,
     sides: Matrix,
     codes: Matrix,
+    lots: Vector,
     rows: Vector,
     spare: Vector,
     spans: Matrix,
 ) -> None:
+    n_rows = 0
+    for row in range(len(lots)):
+        rows[np.uint64(n_rows)] = row
+        n_rows += has_lot[lots[row]]
+    spans[0, 1] = n_rows
     for node in range(len(left)):
         if left[node] != LEAF:
             start, stop, child = spans[node, 0], spans[node, 1], left[node]

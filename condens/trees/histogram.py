@@ -9,7 +9,7 @@ import numpy as np
 
 from condens.arrays import Array, Matrix, Vector
 from condens.trees.intrinsics import ROWS_AHEAD, add_lanes, keep_loops_plain, prefetch
-from condens.trees.jit import inner, kernel
+from condens.trees.jit import inlined, inner, kernel
 from condens.trees.nodes import N_BINS
 from condens.trees.objective import LANES
 from condens.trees.sums import clear_row, empty_sums, merge_rows
@@ -37,9 +37,8 @@ def add_rows(
     for position in range(len(rows)):
         row = np.uint32(rows[position])
         later = rows[np.uint64(min(position + ROWS_AHEAD, len(rows) - 1))]
-        prefetch(statistics, later * statistics.shape[1])
-        prefetch(codes, later * codes.shape[1])
-        prefetch(codes, (later + 1) * codes.shape[1] - 1)
+        _prefetch_row(statistics, later)
+        _prefetch_row(codes, later)
         for k in range(len(features)):
             code = codes[row, np.uint64(features[k])]
             if one_addition:
@@ -49,6 +48,13 @@ def add_rows(
             else:
                 bins = histogram[k]
                 merge_rows(bins, code, bins, code, statistics, row, n_summed)
+
+
+@inlined
+def _prefetch_row(table: Matrix, row: int) -> None:
+    """Both ends of it: even a short row may lie across two lines of the cache."""
+    prefetch(table, row * table.shape[1])
+    prefetch(table, (row + 1) * table.shape[1] - 1)
 
 
 @inner

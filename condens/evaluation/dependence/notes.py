@@ -53,7 +53,7 @@ def dependence_notes(model: Model) -> list[str]:
                 [_note(suspects, rise, has_folds=rows.sampling.folds is not None)],
                 rise,
             )
-    return found
+    return [model.reworded(note) for note in found]
 
 
 def _note(suspects: Suspects, rise: float, has_folds: bool) -> str:

@@ -43,6 +43,9 @@ class TreeModel(Model):
     def _has_splits(self) -> bool:
         return self.design.regression is None or self.design.n_split > 0
 
+    def _other_family(self, misfit: str) -> str | None:
+        return alternative(self.criterion.families, self.rows.observations, misfit)
+
     def suggest(self, misfit: str) -> str:
         if misfit in OVERFITTING:
             return f"{self._simpler}."
@@ -51,12 +54,12 @@ class TreeModel(Model):
         if misfit in ("no gain", "underconfident", "outlier"):
             return super().suggest(misfit)
         if misfit == "too narrow" and not self.measure.discrete:
-            other = alternative(self.criterion.families, self.rows.observations, misfit)
+            other = self._other_family(misfit)
             heavier = "" if other in (None, "auto") else f', or fit.update(family="{other}")'
             return f"{self._simpler}{heavier}. {super().suggest(misfit)}"
         if is_auto(self.options.family):
             return "Compare with ocde(), which assumes no family."
-        other = alternative(self.criterion.families, self.rows.observations, misfit)
+        other = self._other_family(misfit)
         if other is None:
             return super().suggest(misfit)
         return f'Compare with fit.update(family="{other}").'

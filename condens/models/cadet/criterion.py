@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from condens.arrays import Matrix, Vector
+from condens.arrays import Matrix, Vector, blocks
 from condens.distributions import Measure
 from condens.errors import InputError
 from condens.families import Family
@@ -26,6 +26,9 @@ from condens.trees.objective import LANES, Objective
 
 # Sums over any number of rows must stay within the range of floats.
 LARGEST_STATISTIC = 1e290
+# The steps from so few responses to their statistics reuse the same small pieces of memory. Large
+# ones come new from the system each time, which in a Dask worker costs more than the arithmetic.
+ROWS_AT_ONCE = 8000
 
 
 @dataclass(frozen=True)
@@ -183,24 +186,29 @@ class Criterion(NodeCriterion):
 
     def statistics(self, sample: Observations) -> Matrix:
         """Every row's weight and statistics, the summed ones multiplied by the weight."""
+        out = np.zeros((len(sample), self.layout.width))
+        for rows in blocks(len(sample), ROWS_AT_ONCE):
+            self._write_statistics(sample.take(rows), out[rows])
+        return out
+
+    def _write_statistics(self, sample: Observations, out: Matrix) -> None:
         layout = self.layout
-        out = np.zeros((len(sample), layout.width))
         out[:, layout.n_summed :] = -np.inf
         if self.counts_rows:
             out[:, layout.size_column] = 1
         for k, term in enumerate(self.terms):
             rows, own = term.select(sample)
             values = term.statistics(own)
-            if not np.abs(values).max() < LARGEST_STATISTIC:
+            if not np.abs(values).max(initial=0) < LARGEST_STATISTIC:
                 raise InputError(
                     f"{', '.join(own.names)} is too extreme for the statistics of family "
                     f'"{term.family.label}".\nRescale it, or model its log.'
                 )
-            out[rows, layout.weight_columns[k]] = own.weights
+            weights = own.given_weights
+            out[rows, layout.weight_columns[k]] = 1 if weights is None else weights
             for column, statistic in zip(layout.columns[k], values.T, strict=True):
-                is_summed = column < layout.n_summed
-                out[rows, column] = statistic * own.weights if is_summed else statistic
-        return out
+                is_weighted = weights is not None and column < layout.n_summed
+                out[rows, column] = statistic * weights if is_weighted else statistic
 
     @cached_property
     def objective(self) -> Objective:

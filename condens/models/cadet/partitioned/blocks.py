@@ -29,7 +29,7 @@ from condens.trees.sums import pool_sums
 # Small partitions are joined into blocks of about this many codes, so that a task's histograms
 # cost little beside its rows.
 CODES_IN_A_BLOCK = 10_000_000
-# A block's statistics are not kept, but worked out in each pass for this many rows at a time.
+# What needs room for many numbers a row is worked out for this many rows at a time.
 ROWS_AT_ONCE = 2**15
 
 
@@ -46,12 +46,8 @@ class Block(NamedTuple):
         arrays: list[Any] = [None if array is None else array[rows] for array in self]
         return Block(*arrays)
 
-    def rows_in(self, has_lot: Vector) -> Vector:
-        """The positions of the rows in the lots that a mask marks."""
-        return np.flatnonzero(has_lot.take(self.lots))
-
-    def chunks(self) -> Iterator[Block]:
-        return (self.take(rows) for rows in blocks(len(self.y), ROWS_AT_ONCE))
+    def chunks(self, size: int = ROWS_AT_ONCE) -> Iterator[Block]:
+        return (self.take(rows) for rows in blocks(len(self.y), size))
 
 
 def joined(parts: Sequence[Block]) -> Block:
@@ -64,24 +60,20 @@ def joined(parts: Sequence[Block]) -> Block:
 class Scheme:
     """What a block's numbers mean. `bins` has no codes, and `tie` is as in `Limits`.
 
-    `spare` has a row for each term of the criterion, which cannot take rows that give a term none.
+    `response` has no rows, only the names and levels.
     """
 
     criterion: Criterion
     bins: Bins
     tie: float
-    spare: Observations
+    response: Observations
 
     def observations(self, block: Block) -> Observations:
-        names, levels = self.spare.names, self.spare.levels
+        names, levels = self.response.names, self.response.levels
         return Observations(block.y, names, levels, block.weights, block.exposure)
 
     def statistics(self, block: Block) -> Matrix:
-        n_rows, spare = len(block.y), self.spare
-        if any(term.has_own_rows for term in self.criterion.terms):
-            own = spare.y, spare.given_weights, spare.given_exposure
-            block = joined([block, Block(block.codes[:0], block.lots[:0], *own)])
-        return self.criterion.statistics(self.observations(block))[:n_rows]
+        return self.criterion.statistics(self.observations(block))
 
     def values(self, block: Block) -> Matrix:
         """The rows' routing matrix, in which a bin's least value stands for all of the bin."""
@@ -150,12 +142,11 @@ def binned_table(
     passes: Passes,
 ) -> BinnedTable:
     """Bin every row as the `problem` has binned those of the census."""
-    bins, rows = replace(problem.bins, codes=problem.bins.codes[:0]), problem.observations
+    bins = replace(problem.bins, codes=problem.bins.codes[:0])
     if not len(bins.sizes):  # with no predictors, a constant carries the sums
         zeros = np.zeros((1, N_BINS))
         bins = Bins(bins.codes, np.ones(1, int), zeros, zeros, (None,))
-    spare = [np.arange(len(rows))[term.select(rows)[0]][0] for term in problem.criterion.terms]
-    scheme = Scheme(problem.criterion, bins, problem.tie, rows.take(np.array(spare)))
+    scheme = Scheme(problem.criterion, bins, problem.tie, problem.observations.take(slice(0)))
     starts = np.cumsum([0, *census.sizes])
     sample_starts = starts * min(sample_size(reader), census.n_rows) // census.n_rows
     # Sampling weights are given a mean of 1.

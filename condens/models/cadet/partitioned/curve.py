@@ -58,7 +58,7 @@ def _totals(
     """For each batch, one fold's total loss under each penalty, and then its weight."""
     shape = batch_of_lot.max() + 1, len(penalties) + 1
     changes, totals = np.zeros(shape), np.zeros(shape[0])
-    for rows in block.take(block.rows_in(is_held_out)).chunks():
+    for rows in block.take(np.flatnonzero(is_held_out[block.lots])).chunks():
         x, observations = scheme.values(rows), scheme.observations(rows)
         if not len(x):
             continue

@@ -27,6 +27,7 @@ from condens.trees.breadth_first import (
     N_ROWS,
     LeafFinder,
     add_to_leaves,
+    room_for_rows,
 )
 from condens.trees.limits import limits_of
 from condens.trees.nodes import N_BINS, Grown, Tree
@@ -34,6 +35,9 @@ from condens.trees.sums import empty_sums, pool_sums
 
 # The most that one task's histograms take. A level that needs more takes several passes.
 HISTOGRAM_BYTES = 24_000_000
+# The rows' statistics are not kept, but worked out in each pass, up to this much at a time. With
+# less, a node's histogram would leave the processor's cache before many rows were added to it.
+STATISTICS_BYTES = 32_000_000
 # The children of a node with at most this many rows are gathered, unless they have so few levels
 # to go that their histograms are less to send than their rows.
 GATHERED_ROWS, FEW_LEVELS = 100_000, 3
@@ -57,13 +61,13 @@ class Batch:
     nodes: Sequence[OpenNode]
     trees: dict[int, tuple[Tree, Vector]]
 
-    def finders(self, scheme: Scheme) -> Iterator[tuple[slice, Vector, LeafFinder]]:
-        """For each tree: where its nodes are in the batch, its lots, and what finds their rows."""
+    def finders(self, scheme: Scheme) -> Iterator[tuple[slice, LeafFinder]]:
+        """For each tree: where its nodes are in the batch, and what finds their rows."""
         start = 0
         for number, own in groupby(self.nodes, lambda each: each.tree):
             leaves, (tree, bits) = np.array([each.node for each in own]), self.trees[number]
-            finder = LeafFinder.of(tree, scheme.bins, leaves)
-            yield slice(start, start + len(leaves)), np.unpackbits(bits).view(bool), finder
+            finder = LeafFinder.of(tree, scheme.bins, leaves, np.unpackbits(bits).view(bool))
+            yield slice(start, start + len(leaves)), finder
             start += len(leaves)
 
 
@@ -142,10 +146,11 @@ def _histograms(block: Block, scheme: Scheme, batch: Batch) -> tuple[Array, Arra
     histograms = empty_sums(shape, layout.n_summed)
     extents = empty_sums((n_nodes, len(EXTENT_COLUMNS)), 1)
     finders, features = list(batch.finders(scheme)), np.arange(shape[1])
-    for rows in block.chunks():
+    room = room_for_rows(len(block.y))
+    for rows in block.chunks(max(STATISTICS_BYTES // (layout.width * 8), 1)):
         inputs = rows.codes, scheme.statistics(rows), _as_one_number(rows), features
-        for own, lots, finder in finders:
-            found = finder.find(rows.codes, rows.rows_in(lots))
+        for own, finder in finders:
+            found = finder.find(rows.codes, rows.lots, room)
             add_to_leaves(histograms[own], extents[own], *found, *inputs, layout.n_summed)
     return histograms, extents
 
@@ -185,9 +190,9 @@ def _search(total: tuple[Array, Array], request: tuple[Any, ...]) -> list[tuple[
 
 def _rows(block: Block, scheme: Scheme, batch: Batch) -> list[Block]:
     """The block's rows in each of the batch's nodes."""
-    found = []
-    for _, lots, finder in batch.finders(scheme):
-        rows, spans = finder.find(block.codes, block.rows_in(lots))
+    found, room = [], room_for_rows(len(block.y))
+    for _, finder in batch.finders(scheme):
+        rows, spans = finder.find(block.codes, block.lots, room)
         found += [block.take(rows[start:stop]) for start, stop in spans]
     return found
 

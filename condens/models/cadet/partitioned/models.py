@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import field, replace
 from functools import cached_property
-from typing import ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 
 from condens.arrays import Vector
 from condens.errors import InputError
+from condens.families.registry import REGISTRY
+from condens.formula import Frame
 from condens.models.cadet import tree_report
 from condens.models.cadet.base import TreeModel
 from condens.models.cadet.forest import Forest
@@ -21,19 +24,50 @@ from condens.resampling import Folds
 from condens.state import stored
 from condens.trees.nodes import Grown
 
+# Each call that advice may name and these models refuse, and what to say in its place.
+REWORDINGS = {
+    r"fit\.update\(time=range\(\d+\)\)": "a column of periods as groups=",
+    r"pass time=": "pass a column of periods",
+    r"fit\.update\((.*?)\)": r"a new fit with \1",
+    r"fit\.prune\(\)": 'prune="cv" in a new fit',
+    r"ocde\(\)": "ocde() on a sample",
+    r"compare\(\)": "compare(..., newdata=)",
+}
 
-def _refuse_refit(function: str) -> NoReturn:
-    raise InputError(
-        "A fit to a Dask DataFrame cannot be fitted again, as by update(), bootstrap() or "
-        "compare() without newdata.\n"
-        f"Call {function}() again with other arguments, and compare the fits with newdata=."
-    )
 
+class _Partitioned(TreeModel):
+    """What the two have in common. `_in_memory` is the same kind of model, of rows in memory."""
 
-def _with_sample(model: TreeModel, brief: Content) -> Content:
-    if not model.is_sampled:
-        return brief
-    return replace(brief, fields=(*brief.fields, ("Judged on", model.sample_label)))
+    _function: ClassVar[str]
+    _in_memory: ClassVar[type[TreeModel]]
+
+    def check_can_refit(self) -> None:
+        raise InputError(
+            "A fit to a Dask DataFrame cannot be fitted again, as by update(), bootstrap() or "
+            "compare() without newdata.\n"
+            f"Call {self._function}() again with other arguments, and compare the fits with "
+            "newdata=."
+        )
+
+    def refit_on_part(self, part: Frame) -> Any:
+        """For trials within the sample, such as that for undeclared groups."""
+        options = self.options.changed(part, family=self.criterion.families, progress=False)
+        return self._in_memory.fit(part, options)
+
+    def _other_family(self, misfit: str) -> str | None:
+        other = super()._other_family(misfit)
+        return None if other in REGISTRY and not REGISTRY[other]().has_statistics else other
+
+    def reworded(self, advice: str) -> str:
+        for call, words in REWORDINGS.items():
+            advice = re.sub(call, words, advice)
+        return advice
+
+    def brief(self) -> Content:
+        brief = super().brief()  # type: ignore[safe-super]
+        if not self.is_sampled:
+            return brief
+        return replace(brief, fields=(*brief.fields, ("Judged on", self.sample_label)))
 
 
 def _on_shared(model: TreeModel, chosen: Vector) -> list[str]:
@@ -46,17 +80,14 @@ def _on_shared(model: TreeModel, chosen: Vector) -> list[str]:
 
 
 @stored("partitioned_cadet")
-class PartitionedCadet(Cadet):
+class PartitionedCadet(_Partitioned, Cadet):
     """`without_folds` has the tree grown without each fold, and `sample_folds` each row's fold."""
 
     without_folds: tuple[Grown, ...] = field(kw_only=True)
     sample_folds: Vector = field(kw_only=True)
 
-    def check_can_refit(self) -> None:
-        _refuse_refit("cadet")
-
-    def brief(self) -> Content:
-        return _with_sample(self, super().brief())
+    _function: ClassVar[str] = "cadet"
+    _in_memory: ClassVar[type[TreeModel]] = Cadet
 
     def null(self) -> Cadet:
         options = replace(self.options, family=self.criterion.families, prune=None)
@@ -108,20 +139,16 @@ class PartitionedCadet(Cadet):
 
 
 @stored("partitioned_forest")
-class PartitionedForest(Forest):
+class PartitionedForest(_Partitioned, Forest):
     """Its ensemble's `in_bag` is for the rows of the sample."""
 
     _leaf_choice: ClassVar[str] = "for a Dask DataFrame"
-
-    def check_can_refit(self) -> None:
-        _refuse_refit("cadet_forest")
+    _function: ClassVar[str] = "cadet_forest"
+    _in_memory: ClassVar[type[TreeModel]] = Forest
 
     @property
     def total_weight(self) -> float:
         return float(self.ensemble.sums[0, 0])
-
-    def brief(self) -> Content:
-        return _with_sample(self, super().brief())
 
     def describe(self) -> Content:
         own = super().describe()

@@ -13,7 +13,7 @@ from condens.arrays import Vector, blocks
 from condens.models.cadet.partitioned.blocks import BinnedTable, Block, Scheme
 from condens.models.cadet.partitioned.passes import merged
 from condens.models.cadet.problem import continuous_responses
-from condens.trees.breadth_first import LeafFinder
+from condens.trees.breadth_first import LeafFinder, room_for_rows
 from condens.trees.nodes import Tree
 from condens.trees.ties import FEWEST_OTHERS, tied_nodes
 
@@ -46,10 +46,10 @@ def _tallies(
     observations, found = scheme.observations(block), []
     responses = continuous_responses(observations, scheme.criterion.measure)
     assert responses is not None
-    weights = observations.weights
+    weights, room = observations.weights, room_for_rows(len(observations))
     for k, (tree, has_lot) in enumerate(zip(trees, lots, strict=True)):
-        finder = LeafFinder.of(tree, scheme.bins, np.flatnonzero(tree.is_leaf))
-        rows, spans = finder.find(block.codes, block.rows_in(has_lot))
+        finder = LeafFinder.of(tree, scheme.bins, np.flatnonzero(tree.is_leaf), has_lot)
+        rows, spans = finder.find(block.codes, block.lots, room)
         for leaf, (start, stop) in zip(finder.leaves, spans, strict=True):
             for j, values in enumerate(responses):
                 tally = _tally(values, weights, rows[start:stop])
