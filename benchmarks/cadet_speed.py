@@ -59,8 +59,8 @@ def show(what, value, target):
     print(f"{what:<58}{value:>8.2f}   {target}", flush=True)
 
 
-def tree(data, family="gaussian"):
-    return lambda: cadet("y ~ .", data, family, max_depth=8, prune=None)
+def tree(data, family="gaussian", n_jobs=1):
+    return lambda: cadet("y ~ .", data, family, max_depth=8, prune=None, n_jobs=n_jobs)
 
 
 def forest(data, family="gaussian", n_jobs=1, n_trees=N_TREES):
@@ -78,7 +78,7 @@ def one_tree():
     boosted = seconds(lambda: lightgbm.train(limits, lightgbm.Dataset(x, y), 1))
     for family in ("gaussian", "gamma"):
         own = seconds(tree(data, family))
-        show(f"{family} tree: times as fast as scikit-learn", sklearn / own, ">= 15")
+        show(f"{family} tree: times as fast as scikit-learn", sklearn / own, ">= 25")
         show(f"{family} tree: times as fast as LightGBM", boosted / own, ">= 1")
         tracemalloc.start()
         tree(data, family)()
@@ -97,7 +97,7 @@ def forests():
     peer = RandomForestRegressor(N_TREES, min_samples_leaf=20, max_features=7, random_state=0)
     for family, name, work, target in [
         ("gaussian", "scikit-learn", lambda: peer.fit(x, y), ">= 5"),
-        ("gamma", "scikit-learn", lambda: peer.fit(x, y), ">= 2.5"),
+        ("gamma", "scikit-learn", lambda: peer.fit(x, y), ">= 8"),
         ("gaussian", "RFCDE", lambda: RFCDE(N_TREES, mtry=7, node_size=20).train(x, y), ">= 10"),
     ]:
         show(f"{family} forest: times as fast as {name}", ratio(work, forest(data, family)), target)
@@ -111,6 +111,9 @@ def threads():
         ratio(two, one, 5, time.perf_counter),
         "<= 0.65",
     )
+    data = table(1_000_000)[0]
+    two, one = (tree(data, "gamma", n_jobs=n) for n in (2, 1))
+    show("tree: wall time of two threads over one", ratio(two, one, 9, time.perf_counter), "< 1")
 
 
 def start_up():

@@ -94,7 +94,7 @@ def cadet(
     seed : int
         Fixes the folds.
     n_jobs : int, optional
-        The number of threads that grow the folds' trees; -1 for all cores.
+        The number of threads; -1 for all cores. The tree is the same for any number.
     progress : bool, optional
         Whether to show a progress bar. By default, for a long fit in a terminal or notebook.
 

@@ -12,6 +12,8 @@ from condens.resampling import Folds
 T = TypeVar("T")
 
 SECONDS_BEFORE_BAR = 3.0
+# A thread with fewer rows than this would save less time than it takes to direct.
+ROWS_FOR_A_THREAD = 50_000
 
 
 def check_workers(n_jobs: Any, progress: Any) -> None:
@@ -20,6 +22,16 @@ def check_workers(n_jobs: Any, progress: Any) -> None:
     check_at_most("n_jobs", n_jobs or 1, MOST_WORKERS)
     if progress not in (None, True, False):
         raise InputError(f"progress must be True, False or None, not {progress!r}.")
+
+
+def threads_for(n_jobs: int | None, n_rows: int) -> int:
+    """How many threads should share one piece of work on so many rows."""
+    from joblib import cpu_count
+
+    if n_jobs is None or n_rows < 2 * ROWS_FOR_A_THREAD:
+        return 1
+    asked = n_jobs if n_jobs > 0 else cpu_count() + 1 + n_jobs
+    return max(min(asked, cpu_count(), n_rows // ROWS_FOR_A_THREAD), 1)
 
 
 def progress_bar(

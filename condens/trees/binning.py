@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,28 +46,33 @@ class Bins:
         return np.array([each is not None for each in self.level_bins], bool)
 
 
-def bin_columns(columns: Sequence[Vector], n_levels: Sequence[int], weights: Vector) -> Bins:
+def bin_columns(
+    columns: Sequence[Vector], n_levels: Sequence[int], weights: Vector, n_threads: int = 1
+) -> Bins:
     """Bin each column; `n_levels` is 0 for one that is ordered."""
     codes = np.empty((len(weights), len(columns)), np.uint8)
     sizes = np.empty(len(columns), np.int64)
     lowest = np.full((len(columns), N_BINS), np.inf)
     highest = np.full((len(columns), N_BINS), -np.inf)
-    level_bins: list[Vector | None] = []
     unweighted = bool((weights == weights[0]).all())
-    for j, (column, levels) in enumerate(zip(columns, n_levels, strict=True)):
-        if levels:
-            bin_of_level = _level_bins(column, levels, weights)
-            level_bins.append(bin_of_level)
+
+    def bin_column(j: int) -> Vector | None:
+        column = columns[j]
+        if n_levels[j]:
+            bin_of_level = _level_bins(column, n_levels[j], weights)
             values = binned_levels(column, bin_of_level)
             edges = np.arange(float(bin_of_level.max()))
         else:
-            level_bins.append(None)
-            values = column
+            bin_of_level, values = None, column
             edges = _edges(column, None if unweighted else weights)
         sizes[j] = len(edges) + 1
         padded = np.concatenate([edges, np.full(MAX_SIZE - len(edges), np.inf)])
         assign_bins(values, padded, codes[:, j], lowest[j], highest[j])
-    return Bins(codes, sizes, lowest, highest, tuple(level_bins))
+        return bin_of_level
+
+    with ThreadPoolExecutor(n_threads) as pool:
+        level_bins = tuple((pool.map if n_threads > 1 else map)(bin_column, range(len(columns))))
+    return Bins(codes, sizes, lowest, highest, level_bins)
 
 
 def _level_bins(column: Vector, levels: int, weights: Vector) -> Vector:

@@ -1,14 +1,17 @@
 """Growing a tree and fitting its leaves: the Python side of the compiled code."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from condens.arrays import Matrix, Vector
 from condens.trees.binning import Bins
+from condens.trees.branches import grow_in_threads, most_branches
 from condens.trees.costs import LeafFits, fit_leaves, new_leaf_fits
 from condens.trees.depth_first import STACK_COLUMNS, Growth, NodeArrays, grow_nodes
+from condens.trees.grafting import in_depth_first_order
 from condens.trees.jit import kernel
 from condens.trees.limits import Limits, limits_of
 from condens.trees.nodes import LEAF, MISSING, N_BINS, Grown, Tree
@@ -43,6 +46,7 @@ def grow(
     *,
     seed: int = 0,
     responses: Matrix | None = None,
+    n_threads: int = 1,
     **limiting: Any,
 ) -> Grown:
     """Grow a tree on some `rows` of `stats`, which holds each observation's row of sums.
@@ -51,33 +55,59 @@ def grow(
     nodes that have nearly one response are marked. The other options are those of `Limits`.
     """
     limits = limits_of(len(bins.sizes), **limiting)
-    width, is_factor = stats.shape[1], bins.is_factor
-    growth = new_growth(objective, limits, bins, rows, width, seed)
-    space = new_search_space(objective, width)
-    total_size = stats[:, limits.size_column].sum()
-    most_leaves = int(min(len(rows), 2**limits.max_depth, total_size / limits.min_leaf + 1))
-    nodes = room_for_nodes(most_leaves, bins, width)
+    rows, width, size = rows.astype(np.int32), stats.shape[1], limits.size_column
+    # Draws of predictors follow one another, so a tree that makes them has one thread.
+    is_shared = n_threads > 1 and limits.mtry == len(bins.sizes) and limits.max_depth > 1
+    n_leaves = _most_leaves(limits, len(rows), stats[:, size].sum(), 0)
+    nodes = room_for_nodes(n_leaves + is_shared * 2 * most_branches(n_threads), bins, width)
+    nodes.span[0] = 0, len(rows)
 
-    inputs = objective, limits, bins.codes, bins.sizes, is_factor, stats
-    n_nodes, n_pending = grow_nodes(*inputs, growth, space, nodes, 0, 0)
-    while n_pending > 0:
-        n_nodes, n_pending = grow_nodes(*inputs, growth, space, nodes, n_nodes, n_pending)
+    def branch(node: int, depth: int, max_depth: int, first_free: int) -> Iterator[int]:
+        """Grow the node's branch. Each step gives the first place among the nodes that is free."""
+        start, stop = nodes.span[node]
+        growth = new_growth(objective, limits, bins, rows, stop - start, width, seed)
+        growth.stack[0] = node, start, stop, depth
+        inputs = objective, limits._replace(max_depth=max_depth), bins.codes, bins.sizes
+        others = bins.is_factor, stats, growth, new_search_space(objective, width), nodes
+        n_pending = 1
+        while n_pending > 0:
+            first_free, n_pending = grow_nodes(*inputs, *others, first_free, n_pending)
+            yield first_free
 
-    nodes = NodeArrays(*(array[:n_nodes].copy() for array in nodes))
-    tree = tree_of(nodes, bins)
-    tied = np.zeros(n_nodes, bool)
+    def most_leaves(node: int, depth: int) -> int:
+        return _most_leaves(limits, np.ptp(nodes.span[node]), nodes.sums[node, size], depth)
+
+    if is_shared:
+        grow_in_threads(branch, most_leaves, nodes, limits.max_depth, n_threads)
+    else:
+        *_, n_nodes = branch(0, 0, limits.max_depth, 0)
+        nodes = NodeArrays(*(array[:n_nodes].copy() for array in nodes))
+    tree, tied = tree_of(nodes, bins), np.zeros(len(nodes.left), bool)
     if responses is not None:
-        tied = tied_nodes(responses, stats[:, WEIGHT], growth.rows, nodes.span)
-    return Grown(tree, nodes.sums, nodes.cost, nodes.competitor, nodes.competitor_gain, tied)
+        tied = tied_nodes(responses, stats[:, WEIGHT], rows, nodes.span)
+    grown = Grown(tree, nodes.sums, nodes.cost, nodes.competitor, nodes.competitor_gain, tied)
+    return in_depth_first_order(grown) if is_shared else grown
+
+
+def _most_leaves(limits: Limits, n_rows: int, size: float, depth: int) -> int:
+    """Of a branch that starts at this depth."""
+    return int(min(n_rows, 2 ** (limits.max_depth - depth), size / limits.min_leaf + 1))
 
 
 def new_growth(
-    objective: Objective, limits: Limits, bins: Bins, rows: Vector, width: int, seed: int
+    objective: Objective,
+    limits: Limits,
+    bins: Bins,
+    rows: Vector,
+    n_rows: int,
+    width: int,
+    seed: int,
 ) -> Growth:
+    """Room to grow from nodes that have at most `n_rows` of the `rows`."""
     histogram_shape = min(limits.mtry, FEATURES_AT_ONCE), N_BINS, width
     return Growth(
-        rows=rows.astype(np.int32),
-        spare_rows=np.empty(len(rows), np.int32),
+        rows=rows,
+        spare_rows=np.empty(n_rows, np.int32),
         stack=np.empty((limits.max_depth + 2, len(STACK_COLUMNS)), np.int64),
         histogram=empty_sums(histogram_shape, objective.n_summed),
         features=np.arange(len(bins.sizes)),
@@ -96,10 +126,10 @@ def room_for_nodes(most_leaves: int, bins: Bins, width: int) -> NodeArrays:
     room = 2 * most_leaves
     bytes_per_subset = math.ceil(bins.sizes[bins.is_factor].max(initial=0) / 8)
     return NodeArrays(
-        left=np.empty(room, np.int32),
+        left=np.full(room, LEAF, np.int32),
         feature=np.zeros(room, np.int32),
         gap=np.full((room, 2), MISSING, np.uint8),
-        span=np.empty((room, 2), np.int32),
+        span=np.zeros((room, 2), np.int32),
         subset=np.zeros((room, bytes_per_subset), np.uint8),
         missing_left=np.zeros(room, bool),
         saw_missing=np.zeros(room, bool),

@@ -39,7 +39,7 @@ class Levels:
         stops = np.cumsum([len(each) for each in rows])
         self.n_nodes = self.n_trees
         self.nodes.span[: self.n_trees] = np.column_stack([np.r_[0, stops[:-1]], stops])
-        self.nodes.left[:], self.nodes.competitor[:] = LEAF, NO_FEATURE
+        self.nodes.competitor[:] = NO_FEATURE
         self.tree_of_node = np.arange(len(self.nodes.left))
 
     def items_in(self, nodes: Vector) -> tuple[Vector, Vector]:
@@ -96,8 +96,8 @@ class SearchedLevels(Levels):
     ) -> None:
         width = objective.n_summed
         super().__init__(bins, rows, sizes, limits_of(len(bins.sizes), **limiting), width)
-        growth = new_growth(objective, self.limits, bins, self.items, width, seed)
-        self.objective, self.growth = objective, growth._replace(rows=self.items)
+        self.objective = objective
+        self.growth = new_growth(objective, self.limits, bins, self.items, len(sizes), width, seed)
         self.space = new_search_space(objective, width)
 
     def split(self, nodes: Vector, sums: Matrix, statistics: Matrix) -> tuple[Vector, Vector]:

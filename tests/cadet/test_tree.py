@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import special, stats
 
-from condens import cadet, families
+from condens import cadet, families, parallel
 from condens.errors import CondensWarning, InputError
 
 
@@ -263,3 +263,14 @@ def test_pruning_and_explaining(spread):
 def test_a_bad_option_is_named(spread, options):
     with pytest.raises(InputError, match=next(iter(options))):
         cadet("y ~ .", spread, **options)
+
+
+def test_threads_that_share_one_tree_change_nothing(monkeypatch):
+    monkeypatch.setattr(parallel, "ROWS_FOR_A_THREAD", 100)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 4)
+    assert [parallel.threads_for(n, 2000) for n in (None, 3, -1, -2, 99)] == [1, 3, 4, 3, 4]
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"x": rng.random(2000), "g": rng.choice(["a", "b", "c", None], 2000)})
+    data["y"] = rng.gamma(2, 1 + data.x + (data.g == "b")).round(1) + 0.1
+    one, four = (cadet("y ~ .", data, "gamma", prune=None, min_leaf=5, n_jobs=n) for n in (1, -1))
+    pd.testing.assert_frame_equal(four.leaves(), one.leaves(), check_exact=True)

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
+from condens.state import field_values
 from condens.trees.binning import bin_columns
 from condens.trees.grower import grow
 from condens.trees.histogram import histogram_of
@@ -101,6 +102,16 @@ def test_the_histograms_of_two_halves_grow_the_tree_of_all_rows(problem):
             assert (np.diff(rows) > 0).all()
             assert_allclose(pool_sums(statistics[rows], LANES), sums)
         pending += [(left, on_left), (left + 1, on_right)]
+
+
+@pytest.mark.parametrize("n_threads", [2, 5])
+@pytest.mark.parametrize(("min_leaf", "max_depth"), [(25, 2), (25, 4), (9, None), (5000, None)])
+def test_threads_grow_the_tree_of_one(problem, n_threads, min_leaf, max_depth):
+    options = {"min_leaf": min_leaf, "max_depth": max_depth, "responses": problem[2][None, :, 0]}
+    one, several = (grow(*problem, ROWS, n_threads=n, **options) for n in (1, n_threads))
+    assert_equal(field_values(several.tree), field_values(one.tree))
+    for name in field_values(one).keys() - {"tree"}:
+        assert_array_equal(getattr(several, name), getattr(one, name), name)
 
 
 def test_too_light_a_histogram_has_no_split(problem):

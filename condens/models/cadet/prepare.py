@@ -93,7 +93,7 @@ class Preparation:
 
     @cached_property
     def _bins(self) -> Bins:
-        return bins_of(self.frame)
+        return bins_of(self.frame, self.options.n_jobs)
 
     @cached_property
     def _x(self) -> Matrix:

@@ -16,6 +16,7 @@ from condens.errors import InputError
 from condens.formula import Frame
 from condens.models.cadet.criterion import Criterion, NodeCriterion
 from condens.observations import Observations
+from condens.parallel import threads_for
 from condens.resampling import Fold
 from condens.trees.nodes import Grown, binned_levels
 from condens.trees.objective import TIE
@@ -29,12 +30,13 @@ LEAST_TIE_FRACTION = 1e-5
 LEAST_VARIANCE_RATIO = 1e-12
 
 
-def bins_of(frame: Frame) -> Bins:
+def bins_of(frame: Frame, n_jobs: int | None = None) -> Bins:
     from condens.trees.binning import bin_columns
 
     predictors = frame.design.predictors[: frame.design.n_split]
     levels = [len(p.levels) if p.kind == "factor" else 0 for p in predictors]
-    return bin_columns(frame.columns[: len(levels)], levels, frame.observations.weights)
+    columns, n_threads = frame.columns[: len(levels)], threads_for(n_jobs, len(frame))
+    return bin_columns(columns, levels, frame.observations.weights, n_threads)
 
 
 def routing_matrix(frame: Frame, level_bins: Sequence[Vector | None]) -> Matrix:
@@ -85,7 +87,8 @@ class Problem(ABC):
     ) -> list[Grown]:
         """Grow a tree on each fold's training rows, or on all. The rest is for a forest's trees."""
 
-    def grow(self) -> Grown:
+    def grow(self, n_jobs: int | None) -> Grown:
+        """Grow one tree on all the rows."""
         return self.grow_all([None], [0])[0]
 
     def batches(self, numbers: Sequence[int]) -> list[Sequence[int]]:
@@ -138,6 +141,9 @@ class SumsProblem(Problem):
     ) -> list[Grown]:
         pairs = zip(folds, seeds, strict=True)
         return [self._grow(fold, seed=seed, **drawing) for fold, seed in pairs]
+
+    def grow(self, n_jobs: int | None) -> Grown:
+        return self._grow(None, n_threads=threads_for(n_jobs, len(self.observations)))
 
     def _grow(self, fold: Fold | None, **drawing: Any) -> Grown:
         from condens.trees.grower import grow

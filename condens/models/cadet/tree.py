@@ -84,7 +84,7 @@ class Cadet(TreeModel):
         frame = frame.read_as(discrete=options.asks_for_discrete)
         kind, trial = preparation_for(frame, options), trial_of_a_tree(frame, options)
         problem = kind(frame, options, options.min_leaf, options.max_depth, trial).problem()
-        grown, folds = problem.grow(), None
+        grown, folds = problem.grow(options.n_jobs), None
         if options.prune == "cv":
             folds = FoldTrees.grow(problem, frame.resampling, options)
         unpruned = cls(

@@ -29,6 +29,7 @@ from condens.trees.breadth_first import (
     add_to_leaves,
     room_for_rows,
 )
+from condens.trees.grafting import grafted, in_depth_first_order
 from condens.trees.limits import limits_of
 from condens.trees.nodes import N_BINS, Grown, Tree
 from condens.trees.sums import empty_sums, pool_sums
@@ -120,7 +121,7 @@ def grow_trees(
         ]
         branches += [each for own in passes.run("small nodes", tasks) for each in own]
     _graft(trees, [node for node, _ in small], branches)
-    return [breadth_first.in_depth_first_order(each) for each in trees]
+    return [in_depth_first_order(each) for each in trees]
 
 
 def _in_groups(small: Sequence[tuple[OpenNode, float]]) -> list[list[OpenNode]]:
@@ -136,7 +137,7 @@ def _in_groups(small: Sequence[tuple[OpenNode, float]]) -> list[list[OpenNode]]:
 def _graft(trees: list[Grown], nodes: Sequence[OpenNode], branches: Sequence[Grown]) -> None:
     for number, own in groupby(zip(nodes, branches, strict=True), lambda pair: pair[0].tree):
         leaves, its_branches = zip(*((each.node, branch) for each, branch in own), strict=True)
-        trees[number] = breadth_first.grafted(trees[number], leaves, its_branches)
+        trees[number] = grafted(trees[number], leaves, its_branches)
 
 
 def _histograms(block: Block, scheme: Scheme, batch: Batch) -> tuple[Array, Array]:
