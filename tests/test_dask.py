@@ -175,5 +175,5 @@ def test_a_lost_worker_changes_nothing(client, before_pass, capsys):
     data, options = DATA.round({"x": 2}), {"max_depth": 3, "prune": None, "folds": 2}
     before_pass["depth 2"] = kill_one_with_blocks
     fit = cadet("y ~ x + g", dd.from_pandas(data, npartitions=6), progress=True, **options)
-    assert not before_pass and "Passes" in capsys.readouterr().err
+    assert not before_pass and "over the table" in capsys.readouterr().err
     pd.testing.assert_frame_equal(fit.leaves(), cadet("y ~ x + g", data, **options).leaves())

@@ -1,5 +1,7 @@
 """Fits to a Dask DataFrame, against the same fits in memory. See test_dask for a cluster."""
 
+import time
+
 import dask
 import dask.dataframe as dd
 import numpy as np
@@ -10,7 +12,7 @@ from scipy import stats
 
 from condens import cadet, cadet_forest, compare, load, ocde
 from condens.errors import CondensWarning, InputError
-from condens.models.cadet.partitioned import blocks, census, constants, fitting, growth
+from condens.models.cadet.partitioned import blocks, census, constants, fitting, growth, passes
 from condens.state import field_values
 
 N, SAMPLE = 3000, 1000
@@ -273,6 +275,23 @@ def test_undeclared_groups_are_noticed(model, options):
     fit = model("y ~ u + v", parted(rows.assign(y=rng.normal(rows.y, 0.1))), **options)
     (note,) = [note for note in fit.summary().notes if "held out together" in note]
     assert "groups=" in note and "update" not in note
+
+
+def test_progress_is_shown_during_a_pass(monkeypatch, capsys):
+    monkeypatch.setattr(passes, "SECONDS_A_TICK", 0.01)
+    shown = []
+
+    def waits_for_the_bar():
+        for _ in range(3000):
+            shown.append(capsys.readouterr().err)
+            if "".join(shown).count("counting") >= 3:
+                return DATA
+            time.sleep(0.01)
+        raise AssertionError("the bar stood still")
+
+    data = dd.from_delayed([dask.delayed(waits_for_the_bar)()], meta=DATA[:0], verify_meta=False)
+    cadet("y ~ a", data, max_depth=1, prune=None, progress=True)
+    assert "depth 1" in capsys.readouterr().err
 
 
 def test_verbs_do_not_pass_the_sample_off_as_all_the_rows(trees):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ from condens.parallel import progress_bar
 
 # Results are merged this many at a time, so that no worker holds many.
 MERGED_AT_ONCE = 4
+# One pass can take minutes. The progress bar is drawn again this often meanwhile.
+SECONDS_A_TICK = 1.0
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,11 +69,22 @@ class Passes:
 def passes_of_a_fit(progress: bool | None) -> Iterator[Passes]:
     """On any exit, free the workers' memory. A traceback would otherwise hold on to it."""
     with progress_bar(None, total=0, label="Passes", progress=progress) as bar:
-        bar.mininterval = 0  # or a long pass could show the label of a short one before it
-        passes = Passes(bar)
+        # Or a long pass could show the label of a short one before it, and no clock.
+        bar.mininterval = bar.miniters = 0
+        bar.dynamic_miniters, bar.bar_format = False, "Pass {n} over the table{postfix} [{elapsed}]"
+        passes, ended = Passes(bar), threading.Event()
+
+        def show_clock() -> None:
+            while not ended.wait(SECONDS_A_TICK):
+                bar.update(0)
+
+        clock = threading.Thread(target=show_clock, daemon=True)
+        clock.start()
         try:
             yield passes
         finally:
+            ended.set()
+            clock.join()
             if "distributed" in sys.modules:
                 from dask.distributed import futures_of
 
