@@ -1,6 +1,6 @@
 """Trees from a Dask DataFrame: equal to pandas', on 50 million rows, and with a worker killed.
 
-Usage: python benchmarks/dask_fit.py [cpu] [large] [cpu-cv] [large-cv] [equal] [killed]
+Usage: python benchmarks/dask_fit.py [pruned] [unpruned] [equal] [killed]
 """
 
 import multiprocessing
@@ -10,6 +10,7 @@ import sys
 import tempfile
 import threading
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -62,6 +63,7 @@ def are_equal(first, second):
 
 
 def equal():
+    warnings.filterwarnings("ignore", "Sending large graph")  # of dd.from_pandas
     data, test = simulate(1_000_000, 1), simulate(200_000, 2)
     coarse = data.round(dict.fromkeys(PREDICTORS, 2))
     expected = tree(coarse, max_depth=None)
@@ -128,14 +130,19 @@ def measure(rows, prune):
         if rows == SMALL:
             line += f" (in memory {apart(in_memory, folder, prune):.1f} s)"
         print(f"{line}, peak MB of a worker {worker:,.0f}, of the client {client:,.0f}")
+        return seconds
+
+
+def scaling(prune):
+    """The small table is timed before and after the large one, since a machine's speed drifts."""
+    before, large, after = (measure(rows, prune) for rows in (SMALL, LARGE, SMALL))
+    print(f"Ten times the rows take {2 * large / (before + after):.1f} times as long")
 
 
 # A new process inherits its parent's peak memory, so the parts that measure it come first.
 PARTS = {
-    "cpu": lambda: measure(SMALL, None),
-    "large": lambda: measure(LARGE, None),
-    "cpu-cv": lambda: measure(SMALL, "cv"),
-    "large-cv": lambda: measure(LARGE, "cv"),
+    "pruned": lambda: scaling("cv"),
+    "unpruned": lambda: scaling(None),
     "equal": equal,
     "killed": killed,
 }

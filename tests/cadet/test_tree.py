@@ -274,3 +274,13 @@ def test_threads_that_share_one_tree_change_nothing(monkeypatch):
     data["y"] = rng.gamma(2, 1 + data.x + (data.g == "b")).round(1) + 0.1
     one, four = (cadet("y ~ .", data, "gamma", prune=None, min_leaf=5, n_jobs=n) for n in (1, -1))
     pd.testing.assert_frame_equal(four.leaves(), one.leaves(), check_exact=True)
+
+
+@pytest.mark.parametrize("values", [[0, 0.2, 0.7, 1], [0, 0.5, 3.1, 9.7], [0, 1, 2, 7]])
+def test_statistics_are_the_same_when_a_run_of_rows_gives_a_term_none(values, monkeypatch):
+    y = np.repeat(values, 50)
+    model = cadet("y ~ 1", {"y": y}, "auto", prune=None)._model
+    whole = model.criterion.statistics(model.rows.observations)
+    assert any(term.has_own_rows for term in model.criterion.terms)
+    monkeypatch.setattr("condens.models.cadet.criterion.ROWS_AT_ONCE", 7)
+    np.testing.assert_allclose(model.criterion.statistics(model.rows.observations), whole)
