@@ -100,7 +100,8 @@ def forests():
         ("gamma", "scikit-learn", lambda: peer.fit(x, y), ">= 8"),
         ("gaussian", "RFCDE", lambda: RFCDE(N_TREES, mtry=7, node_size=20).train(x, y), ">= 10"),
     ]:
-        show(f"{family} forest: times as fast as {name}", ratio(work, forest(data, family)), target)
+        found = ratio(work, forest(data, family), 9)
+        show(f"{family} forest: times as fast as {name}", found, target)
 
 
 def threads():

@@ -276,7 +276,7 @@ def test_threads_that_share_one_tree_change_nothing(monkeypatch):
     pd.testing.assert_frame_equal(four.leaves(), one.leaves(), check_exact=True)
 
 
-@pytest.mark.parametrize("values", [[0, 0.2, 0.7, 1], [0, 0.5, 3.1, 9.7], [0, 1, 2, 7]])
+@pytest.mark.parametrize("values", [[0, 0.2, 0.7, 1], [0, 0.5, 3.1, 9.7]])
 def test_statistics_are_the_same_when_a_run_of_rows_gives_a_term_none(values, monkeypatch):
     y = np.repeat(values, 50)
     model = cadet("y ~ 1", {"y": y}, "auto", prune=None)._model

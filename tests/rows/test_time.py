@@ -31,12 +31,12 @@ def test_later_rows_have_no_part_in_an_earlier_prediction(model):
 @pytest.mark.parametrize("model", ["tree", "forest"])
 def test_a_random_walk_is_reported_as_it_then_goes(model):
     optimism = {"t": [], None: []}
-    for seed in range(8):
+    for seed in range(16):
         walk = random_walk(240, seed)
         for time, found in optimism.items():
             fit = MODELS[model]("y ~ a + b", walk[:200], time=time)
             found.append(fit.score(walk[200:], "crps") - fit.score(rule="crps"))
-    assert np.mean(optimism["t"]) < 2 * np.std(optimism["t"]) / np.sqrt(8)
+    assert np.mean(optimism["t"]) < 2 * np.std(optimism["t"]) / np.sqrt(16)
     assert np.mean(optimism[None]) > np.mean(optimism["t"]) + 0.5
 
 
