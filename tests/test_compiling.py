@@ -26,11 +26,12 @@ from condens.trees.intrinsics import address_of, call_fit
 from condens.trees.jit import compiled_fit
 
 declare_to_numba()
-fit, out = condens.families.Gaussian.fit, np.zeros(2)
-call = numba.njit(lambda address, means, constants, out: call_fit(address, means, constants, out))
-call(address_of(fit, True), np.array([0.0, 4.0]), np.zeros(3), out)
+fit, out = condens.families.Gaussian.fit, np.zeros((1, 2))
+call = numba.njit(lambda address, arguments: call_fit(address, arguments))
+rows, means = np.zeros(1, np.uint32), np.array([[0.0, 4.0]])
+call(address_of(fit, True), (rows, means, 2, np.zeros(3), out, 0, 2, np.zeros(1)))
 hits = compiled_fit(fit, True).cache_hits
-print(json.dumps({"sd": out[1], "hits": hits, "digest_at_import": digest_at_import}))
+print(json.dumps({"sd": out[0, 1], "hits": hits, "digest_at_import": digest_at_import}))
 """
 CHANGED_HELPER = """
 

@@ -23,15 +23,16 @@ class LeafFits(NamedTuple):
         The MLEs of all terms, end to end; NaN for a term with no weight.
     term_cost
         Terms by rows: each term's -log likelihood.
-    means
-        Scratch space for the means of one term's statistics.
+    means, weighted
+        Scratch space for one term: the rows' mean statistics, and the rows that give it weight.
     """
 
     cost: Vector
     chosen: Vector
     parameters: Matrix
     term_cost: Matrix
-    means: Vector
+    means: Matrix
+    weighted: Vector
 
 
 def new_leaf_fits(objective: Objective, n_rows: int) -> LeafFits:
@@ -41,7 +42,8 @@ def new_leaf_fits(objective: Objective, n_rows: int) -> LeafFits:
         chosen=np.empty(n_rows, np.int64),
         parameters=np.full((n_rows, objective.offsets[-1, IN_PARAMETERS]), np.nan),
         term_cost=np.empty((len(objective.addresses), n_rows)),
-        means=np.empty(len(objective.columns)),
+        means=np.empty((n_rows, np.diff(objective.offsets[:, IN_COLUMNS]).max())),
+        weighted=np.empty(n_rows, np.uint32),
     )
 
 
@@ -58,12 +60,13 @@ def fit_leaves(
     for term in range(len(objective.addresses)):
         address = objective.addresses[term]
         first_column = offsets[term, IN_COLUMNS]
-        means = out.means[: offsets[term + 1, IN_COLUMNS] - first_column]
+        n_means = offsets[term + 1, IN_COLUMNS] - first_column
         constants = objective.constants[
             offsets[term, IN_CONSTANTS] : offsets[term + 1, IN_CONSTANTS]
         ]
         start, stop = offsets[term, IN_PARAMETERS], offsets[term + 1, IN_PARAMETERS]
         weight_column = np.uint64(objective.weight_column[term])
+        n_weighted = 0
         for i in which:
             weight = sums[i, weight_column]
             if weight == 0:
@@ -73,12 +76,17 @@ def fit_leaves(
                 out.term_cost[term, i] = np.inf
                 continue
             per_weight = 1 / weight
-            for j in range(len(means)):
+            for j in range(n_means):
                 column = objective.columns[np.uint64(first_column + j)]
                 scale = per_weight if column < objective.n_summed else 1.0
-                means[j] = sums[i, np.uint64(column)] * scale
-            impurity = call_fit(address, means, constants, out.parameters[i][start:stop])
-            out.term_cost[term, i] = weight * impurity
+                out.means[i, j] = sums[i, np.uint64(column)] * scale
+            out.term_cost[term, i] = np.nan  # which stays if a user's fit raises an error
+            out.weighted[np.uint64(n_weighted)] = i
+            n_weighted += 1
+        rows, costs = out.weighted[:n_weighted], out.term_cost[term]
+        call_fit(address, (rows, out.means, n_means, constants, out.parameters, start, stop, costs))
+        for i in rows:
+            costs[i] *= sums[i, weight_column]
 
     if len(objective.addresses) == 1:
         for i in which:

@@ -6,8 +6,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 
-from condens.trees.jit import FIT, compiled_fit
+from condens.trees.jit import FIT_ROWS, compiled_fit
 from condens.trees.objective import LANES
 
 # An array of floats is aligned for one of them, and not for LANES of them.
@@ -29,15 +30,17 @@ def address_of(fit: Callable[..., float], on_disk: bool) -> int:
 
 
 @intrinsic
-def call_fit(_: Any, address: Any, means: Any, constants: Any, out: Any) -> Any:
-    """Call a compiled `fit`. Being plain numbers, any count of addresses suits one grower."""
+def call_fit(_: Any, address: Any, arguments: Any) -> Any:
+    """Call a `compiled_fit` with a tuple. As plain numbers, any addresses suit one grower."""
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        argument_types = [context.get_value_type(each) for each in FIT.args]
-        pointer_type = ir.FunctionType(ir.DoubleType(), argument_types).as_pointer()
-        return builder.call(builder.inttoptr(arguments[0], pointer_type), arguments[1:])
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        argument_types = [context.get_value_type(each) for each in FIT_ROWS.args]
+        pointer_type = ir.FunctionType(ir.VoidType(), argument_types).as_pointer()
+        unpacked = cgutils.unpack_tuple(builder, values[1])
+        builder.call(builder.inttoptr(values[0], pointer_type), unpacked)
+        return context.get_dummy_value()
 
-    return FIT.return_type(types.int64, *FIT.args), generate
+    return types.void(types.int64, types.Tuple(FIT_ROWS.args)), generate
 
 
 def _lanes(context: Any, builder: Any, signature: Any, arguments: Any, position: int) -> Any:

@@ -1,13 +1,16 @@
 """The ways in which this package compiles a function, and every option that it gives numba."""
 
+import inspect
 import threading
 from collections.abc import Callable
 from functools import cache, update_wrapper
+from types import FunctionType
 from typing import Any
 
 import numba
 from numba import types
 
+from condens.arrays import Matrix, Vector
 from condens.compiling import DiskCache
 
 # numba's private or undocumented options appear only in this file: these three, and `forceinline`.
@@ -16,15 +19,17 @@ from condens.compiling import DiskCache
 # Counting them would cost more than the arithmetic of a split search.
 _NO_RUNTIME = {"_nrt": False}
 # An entry point that is never used would only take time to compile.
-_NO_ENTRY_FROM_C = {"no_cfunc_wrapper": True}
-_NO_ENTRY_FROM_PYTHON = {"no_cpython_wrapper": True}
+_NO_ENTRY_FROM_C: dict[str, Any] = {"no_cfunc_wrapper": True}
+_NO_ENTRY_FROM_PYTHON: dict[str, Any] = {"no_cpython_wrapper": True}
 
 # Dividing by zero gives an infinity or NaN, as in NumPy, and does not raise.
 _ARITHMETIC: dict[str, Any] = {"error_model": "numpy"}
 
-_VECTOR = types.float64[::1]
-# impurity = fit(means, constants, out): the signature on which families and trees agree.
-FIT = types.float64(_VECTOR, _VECTOR, _VECTOR)
+_VECTOR, _MATRIX, _INTEGER = types.float64[::1], types.float64[:, ::1], types.int64
+# The signature of `_fit_rows`.
+FIT_ROWS = types.void(
+    types.uint32[::1], _MATRIX, _INTEGER, _VECTOR, _MATRIX, _INTEGER, _INTEGER, _VECTOR
+)
 
 
 class CompiledKernel:
@@ -95,10 +100,36 @@ def _without_entry_points(function: Any, signature: Any = None, **options: Any) 
     return numba.njit(signature, **options)(function)
 
 
+def _fit_rows(
+    rows: Vector,
+    means: Matrix,
+    n_means: int,
+    constants: Vector,
+    parameters: Matrix,
+    start: int,
+    stop: int,
+    impurities: Vector,
+) -> None:
+    """Call a family's `fit` for some rows. A call by address for each would cost far more."""
+    for i in rows:
+        impurities[i] = _FIT(means[i][:n_means], constants, parameters[i][start:stop])
+
+
+_FIT: Any = None  # each copy of `_fit_rows` has its own
+
+
 @cache
 def compiled_fit(fit: Callable[..., float], on_disk: bool) -> Any:
-    """A family's `fit` as a C function. It is kept for good, so that its address stays valid."""
+    """`_fit_rows` for this `fit`, as a C function. It is kept, so that its address stays valid."""
+    # With the name and the file of `fit`, the copy is cached beside it and apart from the others.
+    code = _fit_rows.__code__.replace(co_filename=inspect.getfile(fit))
+    # Some fits allocate, so both functions keep numba's runtime.
+    one = numba.njit(forceinline=True, **_ARITHMETIC | _NO_ENTRY_FROM_C | _NO_ENTRY_FROM_PYTHON)
+    copy = FunctionType(code, {"__name__": fit.__module__, "_FIT": one(fit)})
+    copy.__qualname__ = f"{fit.__qualname__}_rows"
     if not on_disk:
-        return numba.cfunc(FIT, **_ARITHMETIC)(fit)
-    disk = DiskCache(fit)
-    return disk.run(lambda cached: numba.cfunc(FIT, cache=cached, **_ARITHMETIC)(disk.function))
+        return numba.cfunc(FIT_ROWS, **_ARITHMETIC)(copy)
+    disk = DiskCache(copy)
+    return disk.run(
+        lambda cached: numba.cfunc(FIT_ROWS, cache=cached, **_ARITHMETIC)(disk.function)
+    )
