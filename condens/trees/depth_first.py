@@ -99,7 +99,8 @@ def grow_nodes(
     """Go on growing a tree, until it is done or Python is due a turn.
 
     Returns the number of nodes made and the number on the stack, to be passed to the next call.
-    Both are 0 for the first call, and the tree is done when the stack is empty again.
+    The caller puts the first nodes on the stack, and the tree is done when it is empty. With
+    `n_nodes` of 0, the root's rows are summed first.
     """
     keep_loops_plain()
     n_features, n_summed, stack = len(sizes), objective.n_summed, growth.stack
@@ -108,8 +109,7 @@ def grow_nodes(
         clear_row(nodes.sums, 0, n_summed)
         for row in growth.rows:
             merge_rows(nodes.sums, 0, nodes.sums, 0, statistics, row, n_summed)
-        _put(stack[0], zero, zero, len(growth.rows), zero)
-        n_nodes, n_pending = 1, 1
+        n_nodes = 1
 
     additions = 0
     while n_pending > 0 and additions < ADDITIONS_PER_CALL:
